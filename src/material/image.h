@@ -1,0 +1,32 @@
+// Images: recognising them by their content, and decoding and encoding them when they are needed.
+#ifndef HW_MATERIAL_IMAGE_H
+#define HW_MATERIAL_IMAGE_H
+
+#include "base/file.h"
+#include "hullwright/material.h"
+
+// Both read only the header. They warn and return NULL unless the content is an image that we can
+// decode (PNG, JPEG, BMP, TGA, GIF, PSD, HDR or PNM) within max_image_pixels.
+// `reference` is as written in a file of `folder`: see hw_find_file.
+const hw_image *hw_image_from_file(hw_arena *out, const char *folder, const char *reference);
+// `bytes` are copied.
+const hw_image *hw_image_from_bytes(hw_arena *out, const char *name, hw_bytes bytes);
+
+// A damaged image warns, and gives a NULL `rgba`.
+hw_pixels hw_decode_image(hw_arena *out, const hw_image *image);
+
+// Alpha is written only if some pixel is not opaque.
+hw_bytes hw_encode_png(hw_arena *out, hw_pixels pixels);
+
+typedef struct hw_image_file {
+    hw_bytes bytes;        // Empty, after a warning, for a damaged image.
+    const char *extension; // ".png" or ".jpg".
+    const char *media_type;
+} hw_image_file;
+
+// The files for an exporter to write, made in parallel, in the order of `images`. A PNG, and a JPEG
+// if `allow_jpeg`, keeps its bytes; any other image becomes a PNG.
+hw_image_file *hw_image_files(hw_arena *out, const hw_image *const *images, size_t count,
+                              bool allow_jpeg);
+
+#endif
