@@ -1,0 +1,309 @@
+#include "base/xml.h"
+
+#include <expat.h>
+#include <math.h>
+
+enum {
+    PARSE_BLOCK = 1 << 24, // expat counts bytes in an int.
+    MAX_INDENT = 32,       // Levels. Past it a long chain of bodies would be mostly spaces.
+};
+
+static const char SPACE[] = " \t\r\n";
+
+// Building
+
+static hw_xml *add_node(hw_xml *parent, hw_xml_kind kind, const char *name) {
+    hw_xml *node = HW_NEW(parent->arena, hw_xml);
+    *node =
+        (hw_xml){kind, name, .parent = parent, .previous = parent->last, .arena = parent->arena};
+    *(parent->last ? &parent->last->next : &parent->first) = node;
+    parent->last = node;
+    return node;
+}
+
+static hw_xml *new_document(hw_arena *out) {
+    hw_xml *document = HW_NEW(out, hw_xml);
+    document->name = "";
+    document->arena = out;
+    return document;
+}
+
+hw_xml *hw_xml_root(hw_arena *out, const char *name) {
+    return hw_xml_add(new_document(out), name);
+}
+
+hw_xml *hw_xml_add(hw_xml *parent, const char *name) {
+    return add_node(parent, HW_XML_ELEMENT, name);
+}
+
+void hw_xml_remove(hw_xml *node) {
+    *(node->previous ? &node->previous->next : &node->parent->first) = node->next;
+    *(node->next ? &node->next->previous : &node->parent->last) = node->previous;
+}
+
+void hw_xml_move_before(hw_xml *node, hw_xml *sibling) {
+    hw_xml_remove(node);
+    node->parent = sibling->parent;
+    node->previous = sibling->previous;
+    node->next = sibling;
+    *(node->previous ? &node->previous->next : &node->parent->first) = node;
+    sibling->previous = node;
+}
+
+static void set_borrowed(hw_xml *element, const char *attribute, const char *value) {
+    hw_xml_attribute **slot = &element->attributes;
+    while (*slot && !hw_equal((*slot)->name, attribute)) {
+        slot = &(*slot)->next;
+    }
+    if (!*slot) {
+        *slot = HW_NEW(element->arena, hw_xml_attribute);
+    }
+    (*slot)->name = attribute;
+    (*slot)->value = value;
+}
+
+void hw_xml_set(hw_xml *element, const char *attribute, const char *value) {
+    set_borrowed(element, attribute, hw_string_copy(element->arena, value));
+}
+
+void hw_xml_set_reals(hw_xml *element, const char *attribute, const double *values, size_t count) {
+    hw_text text = {.arena = element->arena};
+    for (size_t i = 0; i < count; i++) {
+        hw_append(&text, i ? " " : "");
+        if (fabs(values[i]) < 1e10 && values[i] == (double)(int64_t)values[i]) {
+            hw_append_integer(&text, (int64_t)values[i]); // Faster, and never "-0".
+        } else {
+            hw_append_format(&text, "%.10g", values[i]);
+        }
+    }
+    set_borrowed(element, attribute, hw_text_string(&text));
+}
+
+void hw_xml_set_real(hw_xml *element, const char *attribute, double value) {
+    hw_xml_set_reals(element, attribute, &value, 1);
+}
+
+void hw_xml_set_vec3(hw_xml *element, const char *attribute, hw_vec3 value) {
+    hw_xml_set_reals(element, attribute, (double[]){value.x, value.y, value.z}, 3);
+}
+
+// Looking up
+
+static hw_xml *find_element(hw_xml *node, const char *name) {
+    while (node && (node->kind != HW_XML_ELEMENT || (name && !hw_equal(node->name, name)))) {
+        node = node->next;
+    }
+    return node;
+}
+
+hw_xml *hw_xml_child(const hw_xml *parent, const char *name) {
+    return parent ? find_element(parent->first, name) : NULL;
+}
+
+hw_xml *hw_xml_next(const hw_xml *element, const char *name) {
+    return element ? find_element(element->next, name) : NULL;
+}
+
+const char *hw_xml_get(const hw_xml *element, const char *attribute) {
+    for (const hw_xml_attribute *at = element ? element->attributes : NULL; at; at = at->next) {
+        if (hw_equal(at->name, attribute)) {
+            return at->value;
+        }
+    }
+    return NULL;
+}
+
+// Parsing. A handler may fail the task: the parser belongs to an arena, and is not used again.
+
+typedef struct reader {
+    XML_Parser parser;
+    hw_arena *out;
+    hw_xml *open;
+    size_t depth;
+    hw_text text; // expat hands text over in pieces.
+} reader;
+
+static void free_parser(void *parser) {
+    XML_ParserFree(parser);
+}
+
+static hw_xml *add_parsed(reader *r, hw_xml_kind kind, const char *name) {
+    hw_xml *node = add_node(r->open, kind, name);
+    node->line = XML_GetCurrentLineNumber(r->parser);
+    return node;
+}
+
+static bool has_text(const hw_xml *element) {
+    const hw_xml *child = element->first;
+    while (child && child->kind != HW_XML_TEXT) {
+        child = child->next;
+    }
+    return child != NULL;
+}
+
+static void flush_text(reader *r) {
+    const char *text = hw_text_string(&r->text);
+    if (text[strspn(text, SPACE)]) {
+        add_parsed(r, HW_XML_TEXT, hw_string_copy(r->out, text));
+    }
+    r->text.count = 0;
+}
+
+static void on_start(void *user, const char *name, const char **attributes) {
+    reader *r = user;
+    HW_CHECK_LIMIT(hw_arena_task(r->out), max_nesting, ++r->depth, "levels of XML elements");
+    flush_text(r);
+    r->open = add_parsed(r, HW_XML_ELEMENT, hw_string_copy(r->out, name));
+    for (hw_xml_attribute **slot = &r->open->attributes; *attributes; attributes += 2) {
+        *slot = HW_NEW(r->out, hw_xml_attribute);
+        (*slot)->name = hw_string_copy(r->out, attributes[0]);
+        (*slot)->value = hw_string_copy(r->out, attributes[1]);
+        slot = &(*slot)->next;
+    }
+}
+
+static void on_end(void *user, const char *name) {
+    (void)name;
+    reader *r = user;
+    flush_text(r);
+    r->open = r->open->parent;
+    r->depth--;
+}
+
+static void on_text(void *user, const char *text, int size) {
+    hw_append_bytes(&((reader *)user)->text, text, (size_t)size);
+}
+
+static void on_comment(void *user, const char *text) {
+    reader *r = user;
+    flush_text(r);
+    add_parsed(r, HW_XML_MARKUP, hw_format(r->out, "<!--%s-->", text));
+}
+
+static void on_instruction(void *user, const char *target, const char *text) {
+    reader *r = user;
+    flush_text(r);
+    add_parsed(r, HW_XML_MARKUP, hw_format(r->out, "<?%s %s?>", target, text));
+}
+
+// Without a handler, expat would skip the entity and say nothing.
+static int refuse_entity(XML_Parser parser, const char *context, const char *base,
+                         const char *system_id, const char *public_id) {
+    (void)parser, (void)context, (void)base, (void)system_id, (void)public_id;
+    return XML_STATUS_ERROR;
+}
+
+hw_xml *hw_xml_parse(hw_arena *out, hw_bytes bytes, const char *path) {
+    hw_task *task = hw_arena_task(out);
+    hw_arena *scratch = hw_scratch_begin(task);
+    const char *subject = hw_set_subject(task, path);
+    // A byte order mark outranks the declared encoding, which editors leave as it was.
+    hw_bytes text = hw_decode_text(scratch, bytes, path);
+    XML_Parser parser = XML_ParserCreate(text.data == bytes.data ? NULL : "UTF-8");
+    if (!parser) {
+        hw_fail(task, HW_ERROR_MEMORY, "out of memory");
+    }
+    hw_defer(scratch, free_parser, parser);
+
+    reader r = {parser, out, new_document(out), .text = {.arena = scratch}};
+    XML_SetUserData(parser, &r);
+    XML_SetElementHandler(parser, on_start, on_end);
+    XML_SetCharacterDataHandler(parser, on_text);
+    XML_SetCommentHandler(parser, on_comment);
+    XML_SetProcessingInstructionHandler(parser, on_instruction);
+    XML_SetExternalEntityRefHandler(parser, refuse_entity);
+    do {
+        size_t size = text.size < PARSE_BLOCK ? text.size : PARSE_BLOCK;
+        if (XML_Parse(parser, text.data, (int)size, size == text.size) != XML_STATUS_OK) {
+            hw_fail(task, HW_ERROR_INPUT, "line %lu: bad XML: %s", XML_GetCurrentLineNumber(parser),
+                    XML_ErrorString(XML_GetErrorCode(parser)));
+        }
+        text = (hw_bytes){text.data + size, text.size - size};
+    } while (text.size > 0);
+    hw_set_subject(task, subject);
+    hw_scratch_end(scratch);
+    return hw_xml_child(r.open, NULL);
+}
+
+// Printing. It does not recurse, since a built tree may be as deep as a chain of links is long.
+
+typedef struct printer {
+    hw_text text;
+    size_t depth;
+    const hw_xml *verbatim; // The outermost open element with text, where space would be content.
+} printer;
+
+static void start_line(printer *p) {
+    if (!p->verbatim) {
+        hw_append_char(&p->text, '\n');
+        for (size_t level = 0; level < p->depth && level < MAX_INDENT; level++) {
+            hw_append(&p->text, "  ");
+        }
+    }
+}
+
+// Line ends, tabs and quotes stay readable, unlike those in an attribute.
+static void print_text(printer *p, const char *text) {
+    static const char PLAIN[] = "\n\t\"'";
+    while (*text) {
+        size_t size = strcspn(text, PLAIN);
+        hw_append_xml(&p->text, hw_substring(p->text.arena, text, size));
+        text += size;
+        size = strspn(text, PLAIN);
+        hw_append_bytes(&p->text, text, size);
+        text += size;
+    }
+}
+
+static void open_element(printer *p, const hw_xml *element) {
+    hw_append_char(&p->text, '<');
+    hw_append(&p->text, element->name);
+    for (const hw_xml_attribute *at = element->attributes; at; at = at->next) {
+        hw_append_char(&p->text, ' ');
+        hw_append(&p->text, at->name);
+        hw_append(&p->text, "=\"");
+        hw_append_xml(&p->text, at->value);
+        hw_append_char(&p->text, '"');
+    }
+    hw_append(&p->text, element->first ? ">" : "/>");
+    p->depth += element->first != NULL;
+    if (!p->verbatim && has_text(element)) {
+        p->verbatim = element;
+    }
+}
+
+static void close_element(printer *p, const hw_xml *element) {
+    p->depth--;
+    start_line(p);
+    hw_append_format(&p->text, "</%s>", element->name);
+    if (p->verbatim == element) {
+        p->verbatim = NULL;
+    }
+}
+
+hw_bytes hw_xml_print(hw_arena *out, const hw_xml *root) {
+    printer p = {.text = {.arena = out}};
+    hw_append(&p.text, "<?xml version=\"1.0\" encoding=\"utf-8\"?>");
+    const hw_xml *document = root->parent;
+    for (const hw_xml *node = document->first; node;) {
+        start_line(&p);
+        if (node->kind == HW_XML_ELEMENT) {
+            open_element(&p, node);
+        } else if (node->kind == HW_XML_TEXT) {
+            print_text(&p, node->name);
+        } else {
+            hw_append(&p.text, node->name);
+        }
+        if (node->first) {
+            node = node->first;
+            continue;
+        }
+        while (!node->next && node->parent != document) {
+            node = node->parent;
+            close_element(&p, node);
+        }
+        node = node->next;
+    }
+    hw_append_char(&p.text, '\n');
+    return (hw_bytes){hw_text_string(&p.text), p.text.count};
+}
