@@ -1,0 +1,149 @@
+#include "import/mesh_file.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "geometry/mesh.h"
+#include "import/readers.h"
+
+typedef struct format {
+    const char *extension;
+    void (*read)(hw_mesh_reader *reader);
+} format;
+
+static const format FORMATS[] = {
+    {".obj", hw_read_obj},
+    {".stl", hw_read_stl},
+};
+
+static const format *find_format(const char *path) {
+    for (size_t i = 0; i < HW_COUNT_OF(FORMATS); i++) {
+        if (hw_has_extension(path, FORMATS[i].extension)) {
+            return &FORMATS[i];
+        }
+    }
+    return NULL;
+}
+
+bool hw_is_mesh_file(const char *path) {
+    return find_format(path) != NULL;
+}
+
+void hw_add_part(hw_mesh_reader *reader, hw_mesh_part part) {
+    if (part.mesh->triangle_count > 0) {
+        HW_CHECK_LIMIT(reader->task, max_instances, reader->parts.count + 1, "parts");
+        HW_PUSH(reader->out, &reader->parts, part);
+    }
+}
+
+static bool is_identity(hw_affine transform) {
+    bool same = hw_vec3_equal(transform.translation, hw_v3(0, 0, 0));
+    for (int row = 0; row < 3; row++) {
+        same = same && hw_vec3_equal(hw_mat3_row(transform.linear, row), hw_unit_axis(row));
+    }
+    return same;
+}
+
+static void read_parts(hw_mesh_reader *reader) {
+    const format *found = find_format(reader->path);
+    if (!found) {
+        hw_fail(reader->task, HW_ERROR_UNSUPPORTED,
+                "it is not a mesh file: those end in .obj, .stl, .glb, .gltf, .dae, .ply or .fbx");
+    }
+    found->read(reader);
+    if (reader->parts.count == 0) {
+        hw_fail(reader->task, HW_ERROR_INPUT, "it has no triangles");
+    }
+}
+
+hw_mesh_file hw_read_mesh_file(hw_task *task, hw_arena *out, const char *path) {
+    const char *subject = hw_set_subject(task, path);
+    hw_mesh_reader reader = {task, out, path, .appearance = true};
+    read_parts(&reader);
+    const char *stem = hw_path_stem(out, path);
+    stem = hw_valid_utf8(out, stem, strlen(stem));
+    for (hw_mesh_part *part = reader.parts.items; part < reader.parts.items + reader.parts.count;
+         part++) {
+        part->name = part->name && *part->name ? part->name : stem;
+    }
+    hw_set_subject(task, subject);
+    return (hw_mesh_file){reader.parts.items, reader.parts.count, reader.up};
+}
+
+static hw_mesh merge_parts(hw_task *task, hw_arena *out, const hw_mesh_part *parts, size_t count) {
+    double triangle_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        triangle_count += (double)parts[i].mesh->triangle_count;
+    }
+    HW_CHECK_LIMIT(task, max_triangles, triangle_count, "triangles");
+    if (count == 1) {
+        return hw_mesh_transform(out, parts->mesh, parts->transform);
+    }
+    hw_arena *scratch = hw_scratch_begin(task);
+    hw_mesh *placed = HW_ALLOC(scratch, hw_mesh, count);
+    for (size_t i = 0; i < count; i++) {
+        placed[i] = is_identity(parts[i].transform)
+                        ? *parts[i].mesh
+                        : hw_mesh_transform(scratch, parts[i].mesh, parts[i].transform);
+    }
+    hw_mesh mesh = hw_mesh_concatenate(out, placed, count);
+    hw_scratch_end(scratch);
+    return mesh;
+}
+
+hw_mesh hw_read_mesh(hw_task *task, hw_arena *out, const char *path) {
+    const char *subject = hw_set_subject(task, path);
+    hw_mesh_reader reader = {task, hw_child_arena(out), path};
+    read_parts(&reader);
+    hw_mesh mesh = *reader.parts.items->mesh;
+    if (reader.parts.count > 1 || !is_identity(reader.parts.items->transform)) {
+        mesh = merge_parts(task, out, reader.parts.items, reader.parts.count);
+        hw_scratch_end(reader.out);
+    }
+    hw_check_mesh(task, &mesh);
+    hw_set_subject(task, subject);
+    return mesh;
+}
+
+hw_quat hw_up_rotation(hw_file_up up) {
+    const double half = sqrt(0.5);
+    // COLLADA's X-up has -Y to the right and Z towards the viewer.
+    return up == HW_FILE_UP_X   ? (hw_quat){0.5, 0.5, -0.5, 0.5}
+           : up == HW_FILE_UP_Y ? (hw_quat){half, half, 0, 0}
+                                : hw_identity_quat();
+}
+
+static hw_attributes *transform_attributes(hw_arena *out, const hw_attributes *attributes,
+                                           hw_mat3 linear) {
+    hw_attributes *moved = HW_COPY(out, hw_attributes, attributes, 1);
+    hw_mat3 for_normals = hw_mat3_transpose(hw_mat3_inverse(linear));
+    float *normals = HW_ALLOC(out, float, 3 * moved->normals.count);
+    for (size_t i = 0; i < 3 * moved->normals.count; i += 3) {
+        const float *from = moved->normals.values + i;
+        hw_vec3 to = hw_normalize(hw_mat3_apply(for_normals, hw_v3(from[0], from[1], from[2])));
+        for (int axis = 0; axis < 3; axis++) {
+            normals[i + axis] = hw_vec3_finite(to) ? (float)hw_component(to, axis) : from[axis];
+        }
+    }
+    moved->normals.values = moved->normals.values ? normals : NULL;
+    return moved;
+}
+
+hw_geom hw_part_geom(hw_arena *out, const hw_mesh_part *part, hw_affine placement) {
+    hw_geom geom = hw_default_geom(part->name, HW_GEOM_MESH);
+    geom.mesh = part->mesh;
+    geom.attributes = part->attributes;
+    geom.material = part->material;
+    hw_affine transform = hw_affine_mul(placement, part->transform);
+    if (!hw_affine_split(transform, &geom.pose, &geom.scale)) {
+        // A mirror stays in the scale, so that the attributes' triangles keep their order.
+        geom.pose = (hw_pose){transform.translation, hw_identity_quat()};
+        geom.scale = hw_v3(hw_mat3_determinant(transform.linear) < 0 ? -1 : 1, 1, 1);
+        hw_affine baked = {hw_mat3_mul(hw_mat3_diagonal(geom.scale), transform.linear), {0, 0, 0}};
+        hw_mesh mesh = hw_mesh_transform(out, part->mesh, baked);
+        geom.mesh = HW_COPY(out, hw_mesh, &mesh, 1);
+        if (part->attributes) {
+            geom.attributes = transform_attributes(out, part->attributes, baked.linear);
+        }
+    }
+    return geom;
+}
