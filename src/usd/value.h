@@ -56,6 +56,11 @@ const hw_usd_type *hw_usd_find_type(const char *name, bool *is_array);
 // Bytes in one component.
 size_t hw_usd_scalar_size(hw_usd_scalar scalar);
 
+// Components in one row of a matrix, and 1 for other types.
+static inline size_t hw_usd_row_size(const hw_usd_type *type) {
+    return type->shape != HW_USD_MATRIX ? 1 : type->width == 4 ? 2 : type->width == 9 ? 3 : 4;
+}
+
 static inline bool hw_usd_is_numeric(hw_usd_value value) {
     return value.type && value.type->scalar <= HW_USD_DURATION;
 }
@@ -65,13 +70,22 @@ static inline bool hw_usd_is_text(hw_usd_value value) {
            value.type->scalar <= HW_USD_EXPRESSION;
 }
 
+static inline bool hw_usd_is_dictionary(hw_usd_value value) {
+    return value.type && value.type->scalar == HW_USD_DICTIONARY;
+}
+
 // One of the count * width components of a numeric value.
 double hw_usd_number_at(hw_usd_value value, size_t index);
+// Sets a component of a numeric array, to the nearest number that the type has room for.
+void hw_usd_store_number(hw_usd_scalar scalar, void *data, size_t index, double number);
 
 // The first string of a value, or NULL if it has none.
 const char *hw_usd_string_of(hw_usd_value value);
 
 // The value under `key`. There is none if the key is missing or this is no dictionary.
 hw_usd_value hw_usd_lookup(hw_usd_value dictionary, const char *key);
+
+// Two dictionaries become one, at every level. Of other values `strong` wins, if there is one.
+hw_usd_value hw_usd_merge(hw_arena *out, hw_usd_value strong, hw_usd_value weak);
 
 #endif
