@@ -153,6 +153,7 @@ typedef struct hw_dof {
     hw_vec3 axis; // A unit vector in the joint's frame.
     hw_range limit;
     double position, velocity; // At the start. The links' `world` poses are at this position.
+    double requested_position; // Where the file's joint state moves it before the first step.
     double max_velocity;
     double stiffness, spring_position, damping, armature, frictionloss;
     // PhysX's attributes fill the values above, but mean something else. With `soft_limit`,
@@ -168,11 +169,12 @@ typedef enum hw_joint_type {
     HW_JOINT_PRISMATIC,
     HW_JOINT_SPHERICAL, // Three angular degrees, whose positions are a rotation vector.
     HW_JOINT_FREE,      // Three linear degrees, then three as for HW_JOINT_SPHERICAL.
-    HW_JOINT_D6,        // Slides, then hinges, each of which carries the axes after it.
+    HW_JOINT_D6,        // Slides then hinges, or the reverse if `reversed`. Each carries the rest.
     HW_JOINT_DISTANCE,  // No degrees. It always has `closes_loop`.
 } hw_joint_type;
 
-// parent.world * parent_frame * motion(positions) = child.world * child_frame.
+// parent.world * parent_frame * motion(positions) = child.world * child_frame. Where a link has
+// several joints, each later one moves it further, about that joint's `child_frame`.
 typedef struct hw_joint {
     const char *name;
     hw_joint_type type;

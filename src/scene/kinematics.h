@@ -2,6 +2,7 @@
 #ifndef HW_SCENE_KINEMATICS_H
 #define HW_SCENE_KINEMATICS_H
 
+#include "base/map.h"
 #include "scene/scene.h"
 
 // Turns links and joints in any order into the tree that hw_entity describes. It reads the joints'
@@ -31,8 +32,18 @@ typedef struct hw_joint_gap {
 
 hw_joint_gap hw_measure_joint_gap(const hw_entity *entity, size_t joint);
 
+// The shapes that hw_transform_geom has made, so that geoms which need the same one share it.
+typedef struct hw_shape_store {
+    hw_arena *out, *scratch;
+    hw_string_map shapes;
+} hw_shape_store;
+
+// Applies any transform to a geom, within its link. A primitive that would lose its shape becomes a
+// mesh, and a mesh is copied only if it is sheared.
+void hw_transform_geom(hw_shape_store *store, hw_geom *geom, hw_affine transform);
+
 // Scales an entity about the world's origin at the same density, then moves it. Call it before
-// building.
+// building. An entity with moving joints takes only a uniform, positive scale.
 void hw_place_entity(hw_arena *out, hw_entity *entity, hw_pose pose, hw_vec3 scale);
 
 // Pins the floating roots to the world, or frees the roots that are static or welded to it.

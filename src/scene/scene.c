@@ -75,6 +75,7 @@ hw_dof hw_default_dof(bool angular, hw_vec3 axis) {
         .angular = angular,
         .axis = axis,
         .limit = hw_unbounded(),
+        .requested_position = NAN,
         .max_velocity = INFINITY,
         .drive = hw_default_drive(),
     };
@@ -165,4 +166,8 @@ bool hw_is_articulated(const hw_entity *entity) {
         }
     }
     return false;
+}
+
+bool hw_link_is_welded(const hw_entity *entity, const hw_link *link) {
+    return link->joint_count == 0 ? link->fixed : entity->joints[link->first_joint].dof_count == 0;
 }

@@ -39,6 +39,9 @@ static inline bool hw_link_floats(const hw_link *link) {
     return link->parent == HW_NONE && link->joint_count == 0 && !link->fixed;
 }
 
+// Whether the link cannot move against its parent, which may be the world.
+bool hw_link_is_welded(const hw_entity *entity, const hw_link *link);
+
 // Whether some joint of the entity's tree moves, other than a free one.
 bool hw_is_articulated(const hw_entity *entity);
 

@@ -1,0 +1,83 @@
+#include "scene/check.h"
+
+#include "scene/inertial.h"
+#include "scene/kinematics.h"
+
+// Metres and radians. Less is rounding in the file, which a simulator absorbs.
+static const double DISTANCE_TOLERANCE = 1e-3, ANGLE_TOLERANCE = 5e-3;
+
+static void check_inertia(hw_task *task, const hw_link *link) {
+    hw_mat3 tensor = hw_inertia_tensor(&link->authored), axes;
+    if (isnan(tensor.m[0][0]) || link->fixed || hw_inertia_is_possible(tensor)) {
+        return;
+    }
+    hw_vec3 moments = hw_symmetric_eigen(tensor, &axes);
+    if (moments.x != 0 || moments.z != 0) {
+        hw_warn(task,
+                "%s: impossible inertia: of the principal moments %g, %g and %g, each must be "
+                "positive and at most the sum of the others",
+                link->name, moments.x, moments.y, moments.z);
+    }
+}
+
+// Links that are welded together move as one, so it is enough that one of them has mass.
+static void check_masses(hw_task *task, const hw_entity *entity) {
+    hw_arena *scratch = entity->link_count > 1 ? hw_scratch_begin(task) : NULL;
+    bool alone = false;
+    bool *has_mass = scratch ? HW_ALLOC_ZERO(scratch, bool, entity->link_count) : &alone;
+    bool has_collider = false;
+    for (size_t i = entity->link_count; i-- > 0;) {
+        const hw_link *link = &entity->links[i];
+        has_collider |= link->collision_geom_count > 0;
+        has_mass[i] |= link->authored.mass > 0 || link->collision_geom_count > 0;
+        if (hw_link_is_welded(entity, link) && link->parent != HW_NONE) {
+            has_mass[link->parent] |= has_mass[i];
+        }
+    }
+    for (size_t i = 0; i < entity->link_count; i++) {
+        const hw_link *link = &entity->links[i];
+        if (!has_mass[i] && !hw_link_is_welded(entity, link)) {
+            hw_warn(task, "%s: this moving link has no mass and no collider, so it weighs 1 kg",
+                    link->name);
+        } else if (!has_collider && hw_link_floats(link)) {
+            hw_warn(task, "%s: this free body has no collider, so it falls through everything",
+                    link->name);
+        }
+    }
+    if (scratch) {
+        hw_scratch_end(scratch);
+    }
+}
+
+static void check_limits(hw_task *task, const hw_joint *joint) {
+    for (size_t i = 0; i < joint->dof_count; i++) {
+        const hw_dof *dof = &joint->dofs[i];
+        double start = isnan(dof->requested_position) ? dof->position : dof->requested_position;
+        if (hw_max(dof->limit.low - start, start - dof->limit.high) >
+            (dof->angular ? ANGLE_TOLERANCE : DISTANCE_TOLERANCE)) {
+            hw_warn(task, "%s: the joint starts at %.4g %s, outside its limits of %.4g to %.4g",
+                    joint->name, start, dof->angular ? "rad" : "m", dof->limit.low,
+                    dof->limit.high);
+        }
+    }
+}
+
+void hw_check_entity(hw_task *task, const hw_entity *entity) {
+    if (entity->body.type != HW_AS_RIGID) {
+        return;
+    }
+    for (size_t i = 0; i < entity->link_count; i++) {
+        check_inertia(task, &entity->links[i]);
+    }
+    check_masses(task, entity);
+    for (size_t i = 0; i < entity->joint_count; i++) {
+        hw_joint_gap gap = hw_measure_joint_gap(entity, i);
+        if (gap.distance > DISTANCE_TOLERANCE || gap.angle > ANGLE_TOLERANCE) {
+            hw_warn(task,
+                    "%s: the joint's frames disagree with the poses of its links by %.3g m and "
+                    "%.3g degrees, along axes that it locks",
+                    entity->joints[i].name, gap.distance, hw_degrees(gap.angle));
+        }
+        check_limits(task, &entity->joints[i]);
+    }
+}
