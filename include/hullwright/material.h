@@ -21,6 +21,7 @@ typedef struct hw_image {
     hw_image_format format;
     uint32_t width, height;
     bool has_alpha;
+    bool looks_srgb; // It says so, or it has three or four channels of 8 bits.
 } hw_image;
 
 // Rows from the top, of red, green, blue and alpha bytes. Alpha is not premultiplied.

@@ -3,6 +3,7 @@
 #define HW_MATERIAL_IMAGE_H
 
 #include "base/file.h"
+#include "base/map.h"
 #include "hullwright/material.h"
 
 // Both read only the header. They warn and return NULL unless the content is an image that we can
@@ -12,8 +13,21 @@ const hw_image *hw_image_from_file(hw_arena *out, const char *folder, const char
 // `bytes` are copied.
 const hw_image *hw_image_from_bytes(hw_arena *out, const char *name, hw_bytes bytes);
 
-// A damaged image warns, and gives a NULL `rgba`.
+// Decodes or bakes. Where the first fails, the second warns and gives a NULL `rgba`.
+hw_pixels hw_read_pixels(hw_arena *out, const hw_image *image);
 hw_pixels hw_decode_image(hw_arena *out, const hw_image *image);
+
+// Distinct images, in the order that they were added. Empty when zeroed.
+typedef struct hw_image_set {
+    HW_ARRAY(const hw_image *) list;
+    hw_map indices;
+} hw_image_set;
+
+// Returns the image's index, adding it if it is new.
+size_t hw_image_set_add(hw_arena *arena, hw_image_set *set, const hw_image *image);
+
+// Decodes each image of the set, in parallel.
+hw_pixels *hw_decode_images(hw_arena *out, const hw_image_set *set);
 
 // Alpha is written only if some pixel is not opaque.
 hw_bytes hw_encode_png(hw_arena *out, hw_pixels pixels);

@@ -1,0 +1,300 @@
+#include "material/image.h"
+
+#include <limits.h>
+#include <png.h>
+#include <stb_image.h>
+#include <stdlib.h>
+#include <zlib.h>
+
+#include "base/parallel.h"
+#include "base/text.h"
+#include "material/bake.h"
+
+static bool starts_with(hw_bytes bytes, const char *magic) {
+    return bytes.size >= strlen(magic) && memcmp(bytes.data, magic, strlen(magic)) == 0;
+}
+
+// Follows the chunks, and so also finds out whether the file is whole as far as this one.
+static bool has_png_chunk(hw_bytes png, const char *type, const char *before) {
+    const size_t frame = 12; // Length, type and checksum.
+    for (size_t at = 8; at + frame <= png.size;) {
+        if (memcmp(png.data + at + 4, type, 4) == 0) {
+            return true;
+        }
+        if (memcmp(png.data + at + 4, before, 4) == 0) {
+            break;
+        }
+        at += frame + png_get_uint_32((png_const_bytep)png.data + at);
+    }
+    return false;
+}
+
+static void read_header(hw_task *task, hw_image *image, hw_bytes bytes) {
+    const stbi_uc *data = (const stbi_uc *)bytes.data;
+    int size = (int)hw_min_size(bytes.size, INT_MAX);
+    int width;
+    int height;
+    int channels;
+    if (size == 0 || !stbi_info_from_memory(data, size, &width, &height, &channels)) {
+        hw_fail(task, HW_ERROR_UNSUPPORTED,
+                "it is not a PNG, JPEG, BMP, TGA, GIF, PSD, HDR or PNM image");
+    }
+    // A BMP that is stored from the top has a negative height.
+    image->width = (uint32_t)width;
+    image->height = (uint32_t)llabs(height);
+    if (image->width == 0 || image->height == 0) {
+        hw_fail(task, HW_ERROR_INPUT, "it has no pixels");
+    }
+    HW_CHECK_LIMIT(task, max_image_pixels, (double)image->width * image->height, "pixels");
+    image->has_alpha = channels % 2 == 0;
+    image->looks_srgb = channels >= 3 && !stbi_is_16_bit_from_memory(data, size);
+    image->format = starts_with(bytes, "\xff\xd8\xff") ? HW_IMAGE_JPEG : HW_IMAGE_OTHER;
+    if (starts_with(bytes, "\x89PNG")) {
+        image->format = HW_IMAGE_PNG;
+        image->has_alpha |= has_png_chunk(bytes, "tRNS", "IDAT");
+        image->looks_srgb |= has_png_chunk(bytes, "sRGB", "IDAT");
+    }
+}
+
+static hw_bytes stored_bytes(hw_arena *out, const hw_image *image) {
+    return image->path ? hw_map_file(out, image->path) : (hw_bytes){image->data, image->size};
+}
+
+// Runs `work` on an image. A failure costs only the texture, and so becomes a warning.
+static bool attempt(hw_task *task, const hw_image *image, void (*work)(hw_task *, void *),
+                    void *user) {
+    const char *subject = hw_set_subject(task, NULL);
+    bool done = hw_attempt(task, work, user) == HW_OK;
+    hw_set_subject(task, subject);
+    if (!done) {
+        hw_warn(task, "texture %s is left out: %s", image->name, hw_failure(task));
+    }
+    return done;
+}
+
+static void identify(hw_task *task, void *user) {
+    hw_arena *scratch = hw_scratch_begin(task);
+    read_header(task, user, stored_bytes(scratch, user));
+    hw_scratch_end(scratch);
+}
+
+const hw_image *hw_image_from_file(hw_arena *out, const char *folder, const char *reference) {
+    hw_task *task = hw_arena_task(out);
+    const char *path = hw_find_file(out, folder, reference);
+    // The file is read later, perhaps from another working directory.
+    char absolute[PATH_MAX];
+    if (!path || !realpath(path, absolute)) {
+        hw_warn(task, "texture %s was not found", reference);
+        return NULL;
+    }
+    const char *name = hw_path_name(path);
+    hw_image image = {hw_valid_utf8(out, name, strlen(name)), hw_string_copy(out, absolute)};
+    return attempt(task, &image, identify, &image) ? HW_COPY(out, hw_image, &image, 1) : NULL;
+}
+
+const hw_image *hw_image_from_bytes(hw_arena *out, const char *name, hw_bytes bytes) {
+    hw_image image = {hw_valid_utf8(out, name, strlen(name)), NULL, bytes.data, bytes.size};
+    if (!attempt(hw_arena_task(out), &image, identify, &image)) {
+        return NULL;
+    }
+    image.data = hw_copy(out, bytes.data, bytes.size, 1);
+    return HW_COPY(out, hw_image, &image, 1);
+}
+
+typedef struct png_writer {
+    png_structp png;
+    png_infop info;
+    hw_text text;
+} png_writer;
+
+static void append_png(png_structp png, png_bytep bytes, size_t size) {
+    png_writer *writer = png_get_io_ptr(png);
+    hw_append_bytes(&writer->text, bytes, size);
+}
+
+static void fail_png(png_structp png, png_const_charp message) {
+    hw_fail(png_get_error_ptr(png), HW_ERROR_UNSUPPORTED, "cannot write a PNG: %s", message);
+}
+
+static void ignore_png(png_structp png, png_const_charp message) {
+    (void)png;
+    (void)message;
+}
+
+static void release_png(void *resource) {
+    png_writer *writer = resource;
+    png_destroy_write_struct(&writer->png, &writer->info);
+}
+
+static bool is_opaque(hw_pixels pixels) {
+    uint8_t alpha = UINT8_MAX;
+    for (size_t i = 0; i < (size_t)pixels.width * pixels.height; i++) {
+        alpha &= pixels.rgba[4 * i + 3];
+    }
+    return alpha == UINT8_MAX;
+}
+
+hw_bytes hw_encode_png(hw_arena *out, hw_pixels pixels) {
+    hw_task *task = hw_arena_task(out);
+    hw_arena *scratch = hw_scratch_begin(task);
+    png_writer *writer = HW_NEW(scratch, png_writer);
+    writer->text.arena = out;
+    hw_defer(scratch, release_png, writer);
+    writer->png = png_create_write_struct(PNG_LIBPNG_VER_STRING, task, fail_png, ignore_png);
+    writer->info = png_create_info_struct(writer->png);
+    if (!writer->info) {
+        hw_fail(task, HW_ERROR_MEMORY, "out of memory");
+    }
+    png_structp png = writer->png;
+    png_set_write_fn(png, writer, append_png, NULL);
+    // On textures this is several times as fast as the defaults, for files a little larger.
+    png_set_filter(png, 0, PNG_FILTER_UP);
+    png_set_compression_strategy(png, Z_RLE);
+
+    bool opaque = is_opaque(pixels);
+    png_set_IHDR(png, writer->info, pixels.width, pixels.height, 8,
+                 opaque ? PNG_COLOR_TYPE_RGB : PNG_COLOR_TYPE_RGBA, PNG_INTERLACE_NONE,
+                 PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
+    png_write_info(png, writer->info);
+    if (opaque) {
+        png_set_filler(png, 0, PNG_FILLER_AFTER);
+    }
+    for (size_t row = 0; row < pixels.height; row++) {
+        hw_check_cancel(task);
+        png_write_row(png, pixels.rgba + 4 * row * pixels.width);
+    }
+    png_write_end(png, NULL);
+    hw_bytes bytes = {writer->text.items, writer->text.count};
+    hw_scratch_end(scratch);
+    return bytes;
+}
+
+static hw_pixels decode_bytes(hw_arena *out, hw_bytes bytes, const hw_image *image) {
+    hw_task *task = hw_arena_task(out);
+    hw_image now = {0};
+    read_header(task, &now, bytes);
+    if (now.width != image->width || now.height != image->height) {
+        hw_fail(task, HW_ERROR_INPUT, "it has changed since the scene was loaded");
+    }
+    int ignored;
+    int size = (int)hw_min_size(bytes.size, INT_MAX);
+    uint8_t *rgba = stbi_load_from_memory((const stbi_uc *)bytes.data, size, &ignored, &ignored,
+                                          &ignored, STBI_rgb_alpha);
+    if (!rgba) {
+        hw_fail(task, HW_ERROR_INPUT, "it is damaged");
+    }
+    hw_defer(out, stbi_image_free, rgba);
+    return (hw_pixels){rgba, image->width, image->height};
+}
+
+hw_pixels hw_read_pixels(hw_arena *out, const hw_image *image) {
+    if (image->recipe) {
+        return hw_bake_image(out, image);
+    }
+    hw_arena *scratch = hw_scratch_begin(hw_arena_task(out));
+    hw_pixels pixels = decode_bytes(out, stored_bytes(scratch, image), image);
+    hw_scratch_end(scratch);
+    return pixels;
+}
+
+// One image's way from its source to pixels or to a file.
+typedef struct conversion {
+    hw_arena *out;
+    const hw_image *image;
+    bool allow_jpeg;
+    hw_pixels pixels;
+    hw_image_file file;
+} conversion;
+
+static void convert_to_pixels(hw_task *task, void *user) {
+    (void)task;
+    conversion *work = user;
+    work->pixels = hw_read_pixels(work->out, work->image);
+}
+
+hw_pixels hw_decode_image(hw_arena *out, const hw_image *image) {
+    conversion work = {out, image};
+    attempt(hw_arena_task(out), image, convert_to_pixels, &work);
+    return work.pixels;
+}
+
+size_t hw_image_set_add(hw_arena *arena, hw_image_set *set, const hw_image *image) {
+    bool added;
+    hw_map_value *slot = hw_map_insert(arena, &set->indices, (uintptr_t)image, &added);
+    if (added) {
+        slot->index = set->list.count;
+        HW_PUSH(arena, &set->list, image);
+    }
+    return slot->index;
+}
+
+typedef struct batch {
+    const hw_image *const *images;
+    bool allow_jpeg;
+    hw_pixels *pixels;
+    hw_image_file *files;
+} batch;
+
+static void decode_item(hw_task *task, hw_arena *out, size_t index, void *user) {
+    (void)task;
+    batch *work = user;
+    work->pixels[index] = hw_decode_image(out, work->images[index]);
+}
+
+hw_pixels *hw_decode_images(hw_arena *out, const hw_image_set *set) {
+    batch work = {set->list.items, .pixels = HW_ALLOC(out, hw_pixels, set->list.count)};
+    hw_parallel_for(hw_arena_task(out), out, set->list.count, decode_item, &work);
+    return work.pixels;
+}
+
+static void convert_to_file(hw_task *task, void *user) {
+    conversion *work = user;
+    const hw_image *image = work->image;
+    bool jpeg = image->format == HW_IMAGE_JPEG && work->allow_jpeg;
+    if (!image->recipe && (jpeg || image->format == HW_IMAGE_PNG)) {
+        // What is copied is checked afresh, since the file may have been replaced.
+        hw_bytes bytes = image->path ? hw_read_file(work->out, image->path)
+                                     : (hw_bytes){image->data, image->size};
+        hw_image now = {0};
+        read_header(task, &now, bytes);
+        if (now.format != image->format || (!jpeg && !has_png_chunk(bytes, "IEND", "IEND"))) {
+            hw_fail(task, HW_ERROR_INPUT, "it is damaged");
+        }
+        work->file = jpeg ? (hw_image_file){bytes, ".jpg", "image/jpeg"}
+                          : (hw_image_file){bytes, ".png", "image/png"};
+        return;
+    }
+    hw_arena *scratch = hw_scratch_begin(task);
+    work->file.bytes = hw_encode_png(work->out, hw_read_pixels(scratch, image));
+    hw_scratch_end(scratch);
+}
+
+static void file_item(hw_task *task, hw_arena *out, size_t index, void *user) {
+    batch *files = user;
+    conversion work = {out, files->images[index], files->allow_jpeg,
+                       .file = {.extension = ".png", .media_type = "image/png"}};
+    attempt(task, work.image, convert_to_file, &work);
+    files->files[index] = work.file;
+}
+
+hw_image_file *hw_image_files(hw_arena *out, const hw_image *const *images, size_t count,
+                              bool allow_jpeg) {
+    batch work = {images, allow_jpeg, .files = HW_ALLOC(out, hw_image_file, count)};
+    hw_parallel_for(hw_arena_task(out), out, count, file_item, &work);
+    return work.files;
+}
+
+hw_status hw_image_pixels(hw_context *context, const hw_image *image, hw_pixels **result) {
+    hw_task *task = hw_call_begin(context);
+    if (HW_TRY(task)) {
+        if (!image || !result) {
+            hw_fail(task, HW_ERROR_ARGUMENT, "hw_image_pixels needs an image and a result");
+        }
+        *result = NULL;
+        hw_set_subject(task, image->name);
+        hw_arena *out = hw_scratch_begin(task);
+        hw_pixels pixels = hw_read_pixels(out, image);
+        *result = hw_publish(out, &pixels, sizeof pixels);
+    }
+    return hw_call_end(task);
+}
