@@ -4,8 +4,9 @@
 
 #include "geometry/mesh.h"
 
-// A soup, welded by position and without collapsed or repeated triangles. No vertex has moved.
-// The triangles of `mesh` are three ranges, in this order: caps, walls, sheets.
+// A soup, welded by position and without collapsed or repeated triangles. Only a vertex on
+// a crack may have moved, by HW_CRACK_WIDTH at most. The triangles of `mesh` are three ranges, in
+// this order: caps, walls, sheets.
 //
 // Caps and walls together have no boundary, and face outwards (into a cavity, around one). Parts
 // may overlap or cross themselves: a point is inside where their winding number is not zero.
@@ -15,7 +16,7 @@ typedef struct hw_solid {
     size_t wall_count;  // Input triangles that bound the solid.
     size_t sheet_count; // Input triangles with no thickness: a floor quad, a single-walled bin.
     size_t part_count;  // Connected pieces among the walls.
-    // The input, once welded, was already a closed manifold that faces outwards. The walls are
+    // The input, once welded, faced outwards and had two triangles at every edge. The walls are
     // then its triangles in their order. Its parts may still overlap.
     bool was_clean;
     hw_box bounds;

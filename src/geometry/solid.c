@@ -1,0 +1,349 @@
+// Decides which parts of a soup bound a solid, and which way they face.
+#include "geometry/solid.h"
+
+#include "geometry/solid_holes.h"
+#include "geometry/solid_rays.h"
+#include "geometry/weld.h"
+
+// Shares of the longest side.
+static const double DEFAULT_SHELL_THICKNESS = 0.0025;
+static const double LEAST_THICKNESS = 1e-6; // A closed part thinner than this is a sheet.
+static const double PINHOLE_WIDTH = 0.015;  // All that may be missing from a two-sided solid.
+static const double COVER_GAP = 0.002;      // How far beyond a hole we look for what covers it.
+static const double CAVITY_DEPTH = 1e-5;    // How far into a cavity we look for what surrounds it.
+
+// Shares of a part's area. The mouth of a single-walled mug is about 0.17, and of a tall vase 0.08.
+static const double SMALL_OPENING = 0.06;
+static const double LARGEST_UNDERSIDE = 0.8; // Beyond this the part is a lid or a terrain.
+
+// An underside lies within this share of the height, and its normal is this near to straight down.
+static const double UNDERSIDE_HEIGHT = 0.25, UNDERSIDE_COSINE = 0.85;
+
+// The winding number of other parts, beyond which they cover a hole. A lid gives 0.5.
+static const double COVERING_WINDING = 0.3;
+// A part that faces inwards is a cavity if this share of it is within others.
+static const double CAVITY_SHARE = 0.75;
+// The least area along one normal that makes a part flat, as a share of all of its area.
+static const double FLAT_SHARE = 0.999;
+
+enum { HOLE_PROBES = 8, CAVITY_PROBES = 32 };
+
+typedef struct part_facts {
+    hw_vec3 apex; // On the part. The volume is summed from here.
+    double area, two_sided_area;
+    double volume;    // With all holes capped.
+    double open_area; // Of the holes that count as openings.
+    hw_vec3 facing;   // The normal of the largest triangle, for a part that is a sheet.
+    bool has_holes, is_solid, is_reversed;
+} part_facts;
+
+typedef struct sorter {
+    hw_arena *scratch;
+    hw_oriented surface;
+    hw_box bounds;
+    double size;
+    hw_parts parts;
+    part_facts *facts;
+    hw_holes holes;
+} sorter;
+
+// A point that stands for some area of a part.
+typedef struct probe {
+    uint32_t part;
+    double area;
+} probe;
+
+typedef struct probe_list {
+    HW_ARRAY(hw_vec3) points;
+    HW_ARRAY(probe) probes;
+} probe_list;
+
+typedef bool part_filter(const part_facts *part);
+
+static bool is_two_sided(const part_facts *part) {
+    return part->two_sided_area > part->area / 2;
+}
+
+static bool is_one_sided(const part_facts *part) {
+    return !is_two_sided(part);
+}
+
+static bool is_solid(const part_facts *part) {
+    return part->is_solid;
+}
+
+static bool faces_inwards(const part_facts *part) {
+    return (part->volume < 0) != part->is_reversed;
+}
+
+static bool is_outward_solid(const part_facts *part) {
+    return part->is_solid && !faces_inwards(part);
+}
+
+static double cone_volume(const hw_mesh *mesh, size_t t, hw_vec3 apex) {
+    return hw_dot(hw_face_normal(mesh, t), hw_sub(hw_corner(mesh, t, 0), apex)) / 6;
+}
+
+static void measure_parts(sorter *s) {
+    const hw_mesh *mesh = &s->surface.mesh;
+    s->facts = HW_ALLOC_ZERO(s->scratch, part_facts, s->parts.count);
+    for (size_t t = 0, seen = 0; t < mesh->triangle_count; t++) {
+        part_facts *part = &s->facts[s->parts.of_triangle[t]];
+        if (s->parts.of_triangle[t] == seen) {
+            part->apex = hw_corner(mesh, t, 0);
+            seen++;
+        }
+        hw_vec3 normal = hw_face_normal(mesh, t);
+        double area = hw_length(normal) / 2;
+        part->area += area;
+        part->two_sided_area += s->surface.two_sided[t] ? area : 0;
+        part->volume += cone_volume(mesh, t, part->apex);
+        if (hw_length_squared(normal) > hw_length_squared(part->facing)) {
+            part->facing = normal;
+        }
+    }
+    for (const hw_hole *hole = s->holes.items; hole < s->holes.items + s->holes.count; hole++) {
+        part_facts *part = &s->facts[hole->part];
+        part->has_holes = true;
+        for (size_t t = 0; t < hole->cap.triangle_count; t++) {
+            part->volume += cone_volume(&hole->cap, t, part->apex);
+        }
+    }
+}
+
+static size_t count_cap_triangles(const sorter *s, part_filter *wanted) {
+    size_t count = 0;
+    for (size_t i = 0; i < s->holes.count; i++) {
+        count +=
+            wanted(&s->facts[s->holes.items[i].part]) ? s->holes.items[i].cap.triangle_count : 0;
+    }
+    return count;
+}
+
+// Writes the caps of the wanted parts, then their own triangles, and returns the count.
+static size_t write_closed(const sorter *s, part_filter *wanted, hw_triangle *triangles) {
+    size_t count = 0;
+    for (const hw_hole *hole = s->holes.items; hole < s->holes.items + s->holes.count; hole++) {
+        const part_facts *part = &s->facts[hole->part];
+        for (size_t t = 0; wanted(part) && t < hole->cap.triangle_count; t++) {
+            hw_triangle triangle = hole->cap.triangles[t];
+            triangles[count++] = part->is_reversed ? hw_reversed(triangle) : triangle;
+        }
+    }
+    for (size_t t = 0; t < s->surface.mesh.triangle_count; t++) {
+        const part_facts *part = &s->facts[s->parts.of_triangle[t]];
+        if (wanted(part)) {
+            hw_triangle triangle = s->surface.mesh.triangles[t];
+            triangles[count++] = part->is_reversed ? hw_reversed(triangle) : triangle;
+        }
+    }
+    return count;
+}
+
+// The winding numbers of the wanted parts, capped, at the probes.
+static const int32_t *wind_probes(const sorter *s, part_filter *wanted, const probe_list *list) {
+    hw_mesh closed = s->surface.mesh;
+    hw_triangle *triangles =
+        HW_ALLOC(s->scratch, hw_triangle, closed.triangle_count + count_cap_triangles(s, wanted));
+    closed.triangle_count = write_closed(s, wanted, triangles);
+    closed.triangles = triangles;
+    return hw_winding_numbers(s->scratch, &closed, list->points.items, list->points.count);
+}
+
+// Lays probes on a run of triangles, one for each `step.area`, at a height above them. `progress`
+// is the area since the last probe.
+static void probe_triangle(const sorter *s, probe_list *list, const hw_mesh *mesh, size_t t,
+                           probe step, double height, double *progress) {
+    hw_vec3 normal = hw_face_normal(mesh, t);
+    for (*progress += hw_length(normal) / 2; *progress > step.area / 2; *progress -= step.area) {
+        // The plastic number's sequence spreads several probes over one large triangle.
+        double index = (double)list->points.count + 0.5;
+        double u = fmod(index * 0.7548776662466927, 1), w = fmod(index * 0.5698402909980532, 1);
+        hw_vec3 base = hw_lerp(hw_corner(mesh, t, 1), hw_corner(mesh, t, 2), w);
+        hw_vec3 point = hw_lerp(hw_corner(mesh, t, 0), base, sqrt(u));
+        HW_PUSH(s->scratch, &list->points, hw_add_scaled(point, hw_normalize(normal), height));
+        HW_PUSH(s->scratch, &list->probes, step);
+    }
+}
+
+// The share of all directions from the point that meet the mesh, signed (Van Oosterom and Strackee
+// 1983).
+static double fractional_winding(const hw_mesh *mesh, hw_vec3 point) {
+    double sum = 0;
+    for (size_t t = 0; t < mesh->triangle_count; t++) {
+        hw_vec3 a = hw_normalize(hw_sub(hw_corner(mesh, t, 0), point));
+        hw_vec3 b = hw_normalize(hw_sub(hw_corner(mesh, t, 1), point));
+        hw_vec3 c = hw_normalize(hw_sub(hw_corner(mesh, t, 2), point));
+        sum += atan2(hw_dot(a, hw_cross(b, c)), 1 + hw_dot(a, b) + hw_dot(b, c) + hw_dot(c, a));
+    }
+    return sum / (2 * HW_PI);
+}
+
+// What the caps of other parts add to the winding number at a point. Distant ones add little.
+static double winding_of_other_caps(const sorter *s, uint32_t part, hw_vec3 point) {
+    double sum = 0;
+    for (size_t i = 0; i < hw_min_size(s->holes.count, HW_MAJOR_HOLES); i++) {
+        const hw_hole *hole = &s->holes.items[i];
+        hw_box near = hw_box_expand(hole->bounds, sqrt(hole->area));
+        if (hole->part != part && is_one_sided(&s->facts[hole->part]) &&
+            hw_boxes_overlap(near, (hw_box){point, point})) {
+            sum += fractional_winding(&hole->cap, point);
+        }
+    }
+    return sum;
+}
+
+static bool is_underside(const sorter *s, const hw_hole *hole) {
+    const part_facts *part = &s->facts[hole->part];
+    double downward = faces_inwards(part) ? hole->normal.z : -hole->normal.z;
+    return is_one_sided(part) && downward > UNDERSIDE_COSINE * hw_length(hole->normal) &&
+           hole->area < LARGEST_UNDERSIDE * part->area &&
+           hole->bounds.high.z - s->bounds.low.z < UNDERSIDE_HEIGHT * hw_box_size(s->bounds).z;
+}
+
+static bool has_thickness(const sorter *s, const part_facts *part) {
+    double scale = hw_min(s->size, sqrt(part->area));
+    return 2 * fabs(part->volume) > LEAST_THICKNESS * scale * part->area;
+}
+
+static bool is_nearly_closed(const sorter *s, const part_facts *part) {
+    double pinhole = PINHOLE_WIDTH * s->size;
+    return part->open_area <= SMALL_OPENING * part->area &&
+           (is_one_sided(part) || part->open_area <= pinhole * pinhole);
+}
+
+// A hole is no opening where other parts cover it, as a seat does the top of a chair's leg.
+static void discount_covered_holes(sorter *s) {
+    probe_list list = {0};
+    for (const hw_hole *hole = s->holes.items; hole < s->holes.items + s->holes.count; hole++) {
+        const part_facts *part = &s->facts[hole->part];
+        if (is_nearly_closed(s, part) || is_two_sided(part) || !has_thickness(s, part) ||
+            is_underside(s, hole)) {
+            continue;
+        }
+        double height = (faces_inwards(part) ? -COVER_GAP : COVER_GAP) * s->size, progress = 0;
+        for (size_t t = 0; t < hole->cap.triangle_count; t++) {
+            probe_triangle(s, &list, &hole->cap, t, (probe){hole->part, hole->area / HOLE_PROBES},
+                           height, &progress);
+        }
+    }
+    const int32_t *windings = list.probes.count > 0 ? wind_probes(s, is_one_sided, &list) : NULL;
+    for (size_t i = 0; i < list.probes.count; i++) {
+        probe at = list.probes.items[i];
+        double others = windings[i] - winding_of_other_caps(s, at.part, list.points.items[i]);
+        s->facts[at.part].open_area -= fabs(others) > COVERING_WINDING ? at.area : 0;
+    }
+}
+
+static void choose_solids(sorter *s) {
+    for (const hw_hole *hole = s->holes.items; hole < s->holes.items + s->holes.count; hole++) {
+        s->facts[hole->part].open_area += is_underside(s, hole) ? 0 : hole->area;
+    }
+    if (s->parts.count > 1) {
+        discount_covered_holes(s);
+    }
+    for (part_facts *part = s->facts; part < s->facts + s->parts.count; part++) {
+        part->is_solid = has_thickness(s, part) && is_nearly_closed(s, part);
+    }
+}
+
+// Reverses a mesh that is inside out as a whole, then each inward part that is not a cavity.
+static void face_outwards(sorter *s) {
+    double volume = 0;
+    for (const part_facts *part = s->facts; part < s->facts + s->parts.count; part++) {
+        volume += part->is_solid && is_one_sided(part) ? part->volume : 0;
+    }
+    bool any_inward = false;
+    for (part_facts *part = s->facts; part < s->facts + s->parts.count; part++) {
+        part->is_reversed = part->is_solid && (is_one_sided(part) ? volume : part->volume) < 0;
+        any_inward |= part->is_solid && faces_inwards(part);
+    }
+    if (!any_inward) {
+        return;
+    }
+    probe_list list = {0};
+    double *progress = HW_ALLOC_ZERO(s->scratch, double, s->parts.count);
+    for (size_t t = 0; t < s->surface.mesh.triangle_count; t++) {
+        uint32_t index = s->parts.of_triangle[t];
+        const part_facts *part = &s->facts[index];
+        if (part->is_solid && faces_inwards(part)) {
+            double height = (part->is_reversed ? -CAVITY_DEPTH : CAVITY_DEPTH) * s->size;
+            probe_triangle(s, &list, &s->surface.mesh, t,
+                           (probe){index, part->area / CAVITY_PROBES}, height, &progress[index]);
+        }
+    }
+    const int32_t *windings = wind_probes(s, is_outward_solid, &list);
+    double *enclosed = HW_ALLOC_ZERO(s->scratch, double, s->parts.count);
+    for (size_t i = 0; i < list.probes.count; i++) {
+        enclosed[list.probes.items[i].part] += windings[i] > 0 ? list.probes.items[i].area : 0;
+    }
+    for (size_t i = 0; i < s->parts.count; i++) {
+        part_facts *part = &s->facts[i];
+        part->is_reversed ^=
+            part->is_solid && faces_inwards(part) && enclosed[i] < CAVITY_SHARE * part->area;
+    }
+}
+
+// Writes the sheets and returns the count. Of a flat sheet with a front and a back, only the front.
+static size_t write_sheets(const sorter *s, hw_triangle *triangles) {
+    const hw_mesh *mesh = &s->surface.mesh;
+    double *facing_area = HW_ALLOC_ZERO(s->scratch, double, s->parts.count);
+    for (size_t t = 0; t < mesh->triangle_count; t++) {
+        uint32_t index = s->parts.of_triangle[t];
+        hw_vec3 facing = hw_normalize(s->facts[index].facing);
+        facing_area[index] += fabs(hw_dot(hw_face_normal(mesh, t), facing)) / 2;
+    }
+    size_t count = 0;
+    for (size_t t = 0; t < mesh->triangle_count; t++) {
+        uint32_t index = s->parts.of_triangle[t];
+        const part_facts *part = &s->facts[index];
+        bool is_back = !part->has_holes && facing_area[index] > FLAT_SHARE * part->area &&
+                       hw_dot(hw_face_normal(mesh, t), part->facing) < 0;
+        if (!part->is_solid && !is_back) {
+            triangles[count++] = mesh->triangles[t];
+        }
+    }
+    return count;
+}
+
+static hw_solid assemble(hw_arena *out, const sorter *s) {
+    const hw_mesh *mesh = &s->surface.mesh;
+    hw_solid solid = {.cap_count = count_cap_triangles(s, is_solid),
+                      .was_clean = s->surface.was_closed,
+                      .bounds = s->bounds};
+    for (const part_facts *part = s->facts; part < s->facts + s->parts.count; part++) {
+        solid.part_count += part->is_solid;
+        solid.was_clean &= part->is_solid && !part->is_reversed;
+    }
+    hw_triangle *triangles = HW_ALLOC(out, hw_triangle, solid.cap_count + mesh->triangle_count);
+    size_t closed_count = write_closed(s, is_solid, triangles);
+    solid.wall_count = closed_count - solid.cap_count;
+    if (solid.part_count < s->parts.count) {
+        solid.sheet_count = write_sheets(s, triangles + closed_count);
+    }
+    solid.mesh = (hw_mesh){HW_COPY(out, hw_vec3, mesh->vertices, mesh->vertex_count),
+                           mesh->vertex_count, triangles, closed_count + solid.sheet_count};
+    return solid;
+}
+
+hw_solid hw_make_solid(hw_arena *out, const hw_mesh *mesh) {
+    sorter s = {.scratch = hw_scratch_begin(hw_arena_task(out))};
+    hw_mesh welded = hw_weld(s.scratch, mesh);
+    s.bounds = hw_point_bounds(welded.vertices, welded.vertex_count);
+    s.size = hw_longest_side(s.bounds);
+    s.surface = hw_orient(s.scratch, &welded);
+    s.parts = hw_find_parts(s.scratch, s.surface.opposite, s.surface.mesh.triangle_count);
+    s.holes = s.surface.was_closed ? (hw_holes){HW_NEW(s.scratch, hw_hole), 0}
+                                   : hw_find_holes(s.scratch, &s.surface, &s.parts);
+    measure_parts(&s);
+    choose_solids(&s);
+    face_outwards(&s);
+    hw_solid solid = assemble(out, &s);
+    solid.was_clean &= welded.triangle_count == mesh->triangle_count;
+    hw_scratch_end(s.scratch);
+    return solid;
+}
+
+double hw_shell_thickness(const hw_solid *solid, double option) {
+    return isnan(option) ? DEFAULT_SHELL_THICKNESS * hw_longest_side(solid->bounds) : option;
+}

@@ -1,0 +1,148 @@
+#include "geometry/weld.h"
+
+#include <string.h>
+
+#include "base/map.h"
+#include "geometry/topology.h"
+
+// A crack is narrow beside the edges along it. This keeps the vertices of a fine border apart.
+static const double CRACK_SHARE_OF_EDGE = 0.25;
+
+static uint64_t hash_position(hw_vec3 p) {
+    // Adding zero turns -0 into 0.
+    double coordinates[3] = {p.x + 0.0, p.y + 0.0, p.z + 0.0};
+    uint64_t bits[3];
+    memcpy(bits, coordinates, sizeof bits);
+    return hw_hash_integer(bits[0] ^ (bits[1] << 43 | bits[1] >> 21) ^
+                           (bits[2] << 22 | bits[2] >> 42));
+}
+
+// For each vertex, the first one at its position.
+static uint32_t *find_twins(hw_arena *out, const hw_mesh *mesh) {
+    hw_arena *scratch = hw_scratch_begin(hw_arena_task(out));
+    size_t mask = 15;
+    while (mask < 2 * mesh->vertex_count) {
+        mask = 2 * mask + 1;
+    }
+    uint32_t *slots = hw_alloc_indices(scratch, mask + 1);
+    uint32_t *first = HW_ALLOC(out, uint32_t, mesh->vertex_count);
+    // Hashing in a pass of its own lets the processor overlap the table's cache misses.
+    for (size_t v = 0; v < mesh->vertex_count; v++) {
+        first[v] = (uint32_t)(hash_position(mesh->vertices[v]) & mask);
+    }
+    for (size_t v = 0; v < mesh->vertex_count; v++) {
+        size_t i = first[v];
+        while (slots[i] != HW_NONE && !hw_vec3_equal(mesh->vertices[slots[i]], mesh->vertices[v])) {
+            i = (i + 1) & mask;
+        }
+        first[v] = slots[i] = slots[i] == HW_NONE ? (uint32_t)v : slots[i];
+    }
+    hw_scratch_end(scratch);
+    return first;
+}
+
+static hw_mesh merge_vertices(hw_arena *out, const hw_mesh *mesh, const uint32_t *merged) {
+    hw_arena *scratch = hw_scratch_begin(hw_arena_task(out));
+    hw_triangle *triangles = HW_ALLOC(scratch, hw_triangle, mesh->triangle_count);
+    size_t count = 0;
+    for (size_t t = 0; t < mesh->triangle_count; t++) {
+        const uint32_t *v = mesh->triangles[t].v;
+        triangles[count] = (hw_triangle){{merged[v[0]], merged[v[1]], merged[v[2]]}};
+        count += !hw_repeats_vertex(triangles[count]);
+    }
+    hw_mesh result =
+        hw_mesh_compact(out, &(hw_mesh){mesh->vertices, mesh->vertex_count, triangles, count});
+    hw_scratch_end(scratch);
+    return result;
+}
+
+hw_mesh hw_weld(hw_arena *out, const hw_mesh *mesh) {
+    hw_arena *scratch = hw_scratch_begin(hw_arena_task(out));
+    hw_mesh welded = merge_vertices(out, mesh, find_twins(scratch, mesh));
+    if (welded.triangle_count == 0 && mesh->triangle_count > 0) {
+        hw_fail(hw_arena_task(out), HW_ERROR_INPUT,
+                "every triangle of the mesh is a line or a point");
+    }
+    hw_scratch_end(scratch);
+    return welded;
+}
+
+// The border vertices that have been kept so far, in cells twice as wide as the widest crack.
+typedef struct border_grid {
+    const hw_vec3 *vertices;
+    const double *reach; // How far each vertex may move.
+    hw_vec3 origin;
+    double cell_size;
+    hw_map last_in_cell;
+    uint32_t *previous_in_cell;
+} border_grid;
+
+static uint64_t cell_key(const border_grid *grid, hw_vec3 p) {
+    hw_vec3 cell = hw_scale(hw_sub(p, grid->origin), 1 / grid->cell_size);
+    return (uint64_t)cell.x << 42 | (uint64_t)cell.y << 21 | (uint64_t)cell.z;
+}
+
+// The nearest kept vertex within reach, or else `v`.
+static uint32_t nearest_kept(const border_grid *grid, uint32_t v) {
+    uint32_t nearest = v;
+    double least = grid->reach[v];
+    for (int octant = 0; octant < 8; octant++) {
+        hw_vec3 side = hw_v3(octant & 1 ? 1 : -1, octant & 2 ? 1 : -1, octant & 4 ? 1 : -1);
+        hw_vec3 probe = hw_add_scaled(grid->vertices[v], side, grid->cell_size / 2);
+        const hw_map_value *last = hw_map_find(&grid->last_in_cell, cell_key(grid, probe));
+        for (uint32_t other = last ? (uint32_t)last->index : HW_NONE; other != HW_NONE;
+             other = grid->previous_in_cell[other]) {
+            double distance = hw_distance(grid->vertices[v], grid->vertices[other]);
+            if (distance < least) {
+                least = distance;
+                nearest = other;
+            }
+        }
+    }
+    return nearest;
+}
+
+static const double *measure_reach(hw_arena *out, const hw_mesh *mesh, const uint32_t *rings,
+                                   double width) {
+    double *reach = HW_ALLOC_ZERO(out, double, mesh->vertex_count);
+    for (uint32_t h = 0; h < 3 * mesh->triangle_count; h++) {
+        if (rings[h] == h) {
+            uint32_t a = hw_tail(mesh, h), b = hw_head(mesh, h);
+            double length = hw_distance(mesh->vertices[a], mesh->vertices[b]);
+            double allowed = hw_min(width, CRACK_SHARE_OF_EDGE * length);
+            reach[a] = hw_max(reach[a], allowed);
+            reach[b] = hw_max(reach[b], allowed);
+        }
+    }
+    return reach;
+}
+
+bool hw_weld_cracks(hw_arena *out, hw_mesh *mesh, const uint32_t *rings) {
+    hw_arena *scratch = hw_scratch_begin(hw_arena_task(out));
+    hw_box bounds = hw_point_bounds(mesh->vertices, mesh->vertex_count);
+    double width = HW_CRACK_WIDTH * hw_longest_side(bounds);
+    border_grid grid = {.vertices = mesh->vertices,
+                        .reach = measure_reach(scratch, mesh, rings, width),
+                        .origin = hw_box_expand(bounds, 2 * width).low,
+                        .cell_size = 2 * width,
+                        .previous_in_cell = HW_ALLOC(scratch, uint32_t, mesh->vertex_count)};
+    uint32_t *merged = HW_ALLOC(scratch, uint32_t, mesh->vertex_count);
+    bool changed = false;
+    for (uint32_t v = 0; v < mesh->vertex_count; v++) {
+        merged[v] = grid.reach[v] > 0 ? nearest_kept(&grid, v) : v;
+        changed |= merged[v] != v;
+        if (grid.reach[v] > 0 && merged[v] == v) {
+            bool added;
+            hw_map_value *last = hw_map_insert(scratch, &grid.last_in_cell,
+                                               cell_key(&grid, mesh->vertices[v]), &added);
+            grid.previous_in_cell[v] = added ? HW_NONE : (uint32_t)last->index;
+            last->index = v;
+        }
+    }
+    hw_mesh sealed = changed ? merge_vertices(out, mesh, merged) : (hw_mesh){0};
+    hw_scratch_end(scratch);
+    if (sealed.triangle_count > 0) {
+        *mesh = sealed;
+    }
+    return sealed.triangle_count > 0;
+}
