@@ -53,6 +53,13 @@ HW_INLINE hw_f32x8 hw_max8(hw_f32x8 a, hw_f32x8 b) {
     return hw_select8(a > b, a, b);
 }
 
+// The greatest lane, in every lane.
+HW_INLINE hw_f32x8 hw_max_across8(hw_f32x8 a) {
+    a = hw_max8(a, __builtin_shufflevector(a, a, 4, 5, 6, 7, 0, 1, 2, 3));
+    a = hw_max8(a, __builtin_shufflevector(a, a, 2, 3, 0, 1, 6, 7, 4, 5));
+    return hw_max8(a, __builtin_shufflevector(a, a, 1, 0, 3, 2, 5, 4, 7, 6));
+}
+
 // Bit i is set where lane i of a comparison is true.
 HW_INLINE unsigned hw_bits8(hw_i32x8 mask) {
 #ifdef __x86_64__

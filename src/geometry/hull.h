@@ -4,13 +4,36 @@
 
 #include "geometry/mesh.h"
 
-// A closed mesh on the given points, convex to within a millionth of its size. It has no
-// triangles when the points lie in a plane.
-hw_mesh hw_convex_hull(hw_arena *out, const hw_vec3 *points, size_t count);
+typedef struct hw_hull_limits {
+    double tolerance;     // Points this near the hull are not worth a vertex.
+    size_t max_vertices;  // 4 or more.
+    double min_thickness; // A thinner hull is thickened about its middle.
+} hw_hull_limits;
 
-// A hull that a simulator accepts, for any points: at least `min_thickness` (above 0) thick, and
-// with at most `max_vertices` (4 or more), which are then the ones that matter most.
-hw_mesh hw_solid_hull(hw_arena *out, const hw_vec3 *points, size_t count, size_t max_vertices,
-                      double min_thickness);
+typedef struct hw_fitted_hull {
+    hw_mesh mesh;
+    double stick_out; // No point is further than this from the hull.
+} hw_fitted_hull;
+
+// A closed mesh, convex to within a millionth of its size, on the points that matter most. With no
+// `min_thickness`, it has no triangles when the points lie in a plane.
+hw_fitted_hull hw_fit_hull(hw_arena *out, const hw_vec3 *points, size_t count,
+                           hw_hull_limits limits);
+
+static inline hw_mesh hw_convex_hull(hw_arena *out, const hw_vec3 *points, size_t count) {
+    return hw_fit_hull(out, points, count, (hw_hull_limits){0, SIZE_MAX, 0}).mesh;
+}
+
+// A hull that a simulator accepts, for any points. `min_thickness` is above 0.
+static inline hw_mesh hw_solid_hull(hw_arena *out, const hw_vec3 *points, size_t count,
+                                    size_t max_vertices, double min_thickness) {
+    return hw_fit_hull(out, points, count, (hw_hull_limits){0, max_vertices, min_thickness}).mesh;
+}
+
+// The plane of a face, facing outwards. Its normal is zero where the face has no area.
+static inline hw_plane hw_face_plane(const hw_mesh *hull, size_t face) {
+    hw_vec3 normal = hw_normalize(hw_face_normal(hull, face));
+    return (hw_plane){normal, hw_dot(normal, hw_corner(hull, face, 0))};
+}
 
 #endif
