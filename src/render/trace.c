@@ -1,0 +1,320 @@
+// A studio picture in three passes: probe the light at each pixel, shade each pixel, and shade
+// again with more rays where neighbours differ.
+//
+// Shadows use interleaved sampling (Keller and Heidrich, 2001). The probes of any five by five
+// pixels send their rays in different directions, so their mean is smooth and has no noise.
+#include "render/trace.h"
+
+#include <string.h>
+
+#include "base/parallel.h"
+#include "render/surface.h"
+
+enum {
+    WINDOW = 5,
+    SAMPLES_PER_LIGHT_RAY = 4,
+    MAX_LAYERS = 32,    // Of transparent surfaces along a ray.
+    EDGE_CONTRAST = 10, // In bytes.
+    TEXELS_PER_PIXEL = 3,
+};
+
+static const hw_vec3 BACKDROP = {0.905, 0.913, 0.93};
+static const double SUN_SPREAD = 0.16;     // The tangent of its angular radius.
+static const double OCCLUSION_REACH = 0.3; // As a share of the scene's extent.
+static const double SUN_POWER = 0.68, FILL_POWER = 0.2, SKY_POWER = 0.42;
+
+// How much of the sky and of the sun a point sees.
+typedef struct light {
+    float sky, sun;
+} light;
+
+typedef struct probe {
+    float position[3]; // From the camera, in extents.
+    float normal[3];   // Zero where there is nothing.
+    light seen;
+} probe;
+
+typedef struct view {
+    const hw_world *world;
+    const hw_camera *camera;
+    hw_textures textures;
+    size_t samples, light_rays;
+    hw_vec3 sun, fill;
+    // For each place in the window, `light_rays` directions: about +Z, and towards the sun.
+    hw_vec3 *sky_directions, *sun_directions;
+    probe *probes;
+    uint8_t (*draft)[3];
+    hw_pixels picture;
+    size_t left;
+} view;
+
+static void set_lights(hw_arena *arena, view *work) {
+    const hw_camera *camera = work->camera;
+    hw_vec3 back = hw_cross(camera->right, hw_v3(0, 0, 1));
+    hw_vec3 above = hw_v3(0, 0, camera->forward.z > 0.3 ? -1 : 1);
+    hw_mat3 studio = hw_mat3_from_columns(camera->right, back, above);
+    work->sun = hw_normalize(hw_mat3_apply(studio, hw_v3(-0.5, 0.62, 0.95)));
+    work->fill = hw_normalize(hw_mat3_apply(studio, hw_v3(0.8, 0.6, 0.1)));
+
+    hw_vec3 across = hw_perpendicular(work->sun);
+    hw_mat3 to_sun = hw_mat3_from_columns(across, hw_cross(work->sun, across), work->sun);
+    size_t count = work->light_rays * WINDOW * WINDOW;
+    work->sky_directions = HW_ALLOC(arena, hw_vec3, count);
+    work->sun_directions = HW_ALLOC(arena, hw_vec3, count);
+    for (size_t i = 0; i < count; i++) {
+        // A sunflower spiral covers a disc evenly.
+        double radius = sqrt(((double)i + 0.5) / (double)count);
+        double angle = (double)i * HW_PI * (3 - sqrt(5));
+        hw_vec3 spot = {radius * cos(angle), radius * sin(angle), sqrt(1 - radius * radius)};
+        work->sky_directions[i] = spot;
+        work->sun_directions[i] =
+            hw_mat3_apply(to_sun, hw_v3(SUN_SPREAD * spot.x, SUN_SPREAD * spot.y, 1));
+    }
+}
+
+// Steps `ray` past the next surface, or returns false if there is none.
+static bool next_surface(const view *work, hw_ray *ray, hw_surface *surface) {
+    hw_world_hit found = hw_world_cast(work->world, *ray);
+    if (found.instance) {
+        *surface = hw_surface_at(&work->textures, *ray, found);
+        ray->near = found.hit.t * (1 + 1e-9);
+    }
+    return found.instance != NULL;
+}
+
+// The backdrop catches shadows at the height of the scene's lowest point.
+static bool find_floor(const view *work, hw_ray ray, hw_surface *surface) {
+    const hw_camera *camera = work->camera;
+    double t = (camera->floor - ray.origin.z) / ray.direction.z;
+    *surface = (hw_surface){.hit.t = t,
+                            .position = hw_add_scaled(ray.origin, ray.direction, t),
+                            .face_normal = {0, 0, 1},
+                            .normal = {0, 0, 1}};
+    return ray.direction.z < 0 && t > 0;
+}
+
+static probe probe_of(const view *work, const hw_surface *surface) {
+    hw_vec3 at =
+        hw_scale(hw_sub(surface->position, work->camera->position), 1 / work->camera->extent);
+    hw_vec3 normal = surface->normal;
+    return (probe){{(float)at.x, (float)at.y, (float)at.z},
+                   {(float)normal.x, (float)normal.y, (float)normal.z}};
+}
+
+static light measure_light(const view *work, const hw_surface *surface, size_t place) {
+    double lift = surface->hit.t * work->camera->pixel_size;
+    hw_vec3 origin = hw_add_scaled(surface->position, surface->face_normal, lift);
+    hw_vec3 normal = surface->normal;
+    hw_vec3 tangent = hw_perpendicular(normal);
+    hw_mat3 frame = hw_mat3_from_columns(tangent, hw_cross(normal, tangent), normal);
+    double reach = OCCLUSION_REACH * work->camera->extent;
+    float share = 1 / (float)work->light_rays;
+    light seen = {0};
+    for (size_t i = 0; i < work->light_rays; i++) {
+        size_t index = i * WINDOW * WINDOW + place;
+        hw_ray to_sky = {origin, hw_mat3_apply(frame, work->sky_directions[index]), 0, reach};
+        hw_ray to_sun = {origin, work->sun_directions[index], 0, INFINITY};
+        seen.sky += hw_world_blocked(work->world, to_sky) ? 0 : share;
+        if (hw_dot(normal, work->sun) > 0 && !hw_world_blocked(work->world, to_sun)) {
+            seen.sun += share;
+        }
+    }
+    return seen;
+}
+
+static void probe_pixel(view *work, size_t x, size_t y) {
+    hw_ray ray = hw_camera_ray(work->camera, (double)x + 0.5, (double)y + 0.5);
+    hw_surface surface;
+    bool found = false;
+    for (int layer = 0; layer < MAX_LAYERS && !found && next_surface(work, &ray, &surface);
+         layer++) {
+        found = surface.opacity >= 0.5;
+    }
+    probe result = {0};
+    if (found || find_floor(work, ray, &surface)) {
+        // A stride spreads each row and column of the window over all the directions.
+        size_t place = (y % WINDOW * WINDOW + x % WINDOW) * 7 % ((size_t)WINDOW * WINDOW);
+        result = probe_of(work, &surface);
+        result.seen = measure_light(work, &surface, place);
+    }
+    work->probes[y * work->camera->width + x] = result;
+}
+
+// The mean of the probes around a pixel that are on the same surface.
+static light gather_light(const view *work, const hw_surface *surface, size_t x, size_t y) {
+    const hw_camera *camera = work->camera;
+    const float min_cosine = 0.8F;
+    probe here = probe_of(work, surface);
+    float tolerance = (float)(3 * surface->hit.t * camera->pixel_size / camera->extent);
+    size_t left = hw_min_size(x - hw_min_size(x, WINDOW / 2),
+                              camera->width - hw_min_size(camera->width, WINDOW));
+    size_t top = hw_min_size(y - hw_min_size(y, WINDOW / 2),
+                             camera->height - hw_min_size(camera->height, WINDOW));
+    light sum = {0};
+    float count = 0;
+    for (size_t row = top; row < hw_min_size(top + WINDOW, camera->height); row++) {
+        for (size_t column = left; column < hw_min_size(left + WINDOW, camera->width); column++) {
+            const probe *other = &work->probes[row * camera->width + column];
+            float cosine = 0;
+            float height = 0;
+            for (int k = 0; k < 3; k++) {
+                cosine += here.normal[k] * other->normal[k];
+                height += here.normal[k] * (other->position[k] - here.position[k]);
+            }
+            if (cosine > min_cosine && fabsf(height) < tolerance) {
+                sum.sky += other->seen.sky;
+                sum.sun += other->seen.sun;
+                count++;
+            }
+        }
+    }
+    return count > 0 ? (light){sum.sky / count, sum.sun / count} : (light){1, 1};
+}
+
+// The highlight of a light, by the GGX distribution.
+static double highlight(const hw_finish *finish, hw_vec3 to_eye, hw_vec3 to_light) {
+    hw_vec3 halfway = hw_normalize(hw_add(to_eye, to_light));
+    double width = hw_max(finish->roughness * finish->roughness, SUN_SPREAD / 2);
+    double cosine = hw_dot(finish->normal, halfway);
+    double spread = cosine * cosine * (width * width - 1) + 1;
+    return width * width / (4 * spread * spread);
+}
+
+// What a mirror shows: a bright ceiling over a darker floor, blurred by roughness.
+static double surroundings(const hw_finish *finish, hw_vec3 to_eye) {
+    double rise = 2 * hw_dot(finish->normal, to_eye) * finish->normal.z - to_eye.z;
+    return 0.62 + 0.36 * rise / (fabs(rise) + 0.15 + finish->roughness);
+}
+
+// Bright values approach 1 smoothly.
+static double compress(double value) {
+    const double knee = 0.8;
+    double excess = (value - knee) / (1 - knee);
+    return excess > 0 ? knee + (1 - knee) * excess / (1 + excess) : value;
+}
+
+static hw_vec3 shade(const view *work, const hw_surface *surface, light seen) {
+    hw_finish finish =
+        hw_finish_at(&work->textures, surface, surface->hit.t * work->camera->pixel_size);
+    hw_vec3 to_eye = hw_normalize(hw_sub(work->camera->position, surface->position));
+    // Light that bounces keeps hollows from going black.
+    double open = (0.3 + 0.7 * seen.sky) * finish.occlusion;
+    double sun = SUN_POWER * seen.sun * hw_max(hw_dot(finish.normal, work->sun), 0);
+    double fill = FILL_POWER * open * hw_max(hw_dot(finish.normal, work->fill), 0);
+    double sky = SKY_POWER * open * (0.8 + 0.2 * finish.normal.z);
+    double gloss = sun * highlight(&finish, to_eye, work->sun) +
+                   fill * highlight(&finish, to_eye, work->fill) +
+                   open * surroundings(&finish, to_eye);
+
+    double ior = hw_max(surface->instance->material->ior, 1);
+    double head_on = (ior - 1) * (ior - 1) / ((ior + 1) * (ior + 1));
+    double grazing = 1 - fabs(hw_dot(finish.normal, to_eye));
+    grazing *= grazing * grazing * grazing * grazing * (1 - finish.roughness);
+    double sheen = (1 - finish.metallic) * (head_on + (1 - head_on) * grazing) * gloss;
+    double lit = (1 - finish.metallic) * (sun + fill + sky) + finish.metallic * gloss;
+    hw_vec3 color =
+        hw_add(hw_add_scaled(finish.emission, finish.color, lit), hw_v3(sheen, sheen, sheen));
+    return hw_v3(compress(color.x), compress(color.y), compress(color.z));
+}
+
+// The colour along a ray through a pixel, offset within it from 0 to 1.
+static hw_vec3 trace(const view *work, size_t x, size_t y, double across, double down) {
+    hw_ray ray = hw_camera_ray(work->camera, (double)x + across, (double)y + down);
+    hw_vec3 color = {0};
+    double through = 1;
+    hw_surface surface;
+    for (int layer = 0; layer < MAX_LAYERS && through > 0 && next_surface(work, &ray, &surface);
+         layer++) {
+        hw_vec3 shaded = shade(work, &surface, gather_light(work, &surface, x, y));
+        color = hw_add_scaled(color, shaded, through * surface.opacity);
+        through *= 1 - surface.opacity;
+    }
+    if (through > 0 && find_floor(work, ray, &surface)) {
+        light seen = gather_light(work, &surface, x, y);
+        through *= 1 - 0.5 * (1 - seen.sky) - 0.27 * (1 - seen.sun);
+    }
+    return hw_add_scaled(color, BACKDROP, through);
+}
+
+static void store(const view *work, hw_vec3 color, uint8_t *rgb) {
+    for (int channel = 0; channel < 3; channel++) {
+        rgb[channel] = hw_to_byte(work->textures.tables, hw_component(color, channel), true);
+    }
+}
+
+static void draft_pixel(view *work, size_t x, size_t y) {
+    store(work, trace(work, x, y, 0.5, 0.5), work->draft[y * work->camera->width + x]);
+}
+
+static bool is_on_edge(const view *work, size_t x, size_t y) {
+    size_t width = work->camera->width;
+    size_t here = y * width + x;
+    size_t neighbours[] = {here - (x > 0), here + (x + 1 < width), here - (y > 0) * width,
+                           here + (y + 1 < work->camera->height) * width};
+    for (int i = 0; i < 4; i++) {
+        for (int channel = 0; channel < 3; channel++) {
+            int step = work->draft[here][channel] - work->draft[neighbours[i]][channel];
+            if (step > EDGE_CONTRAST || step < -EDGE_CONTRAST) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+static void refine_pixel(view *work, size_t x, size_t y) {
+    uint8_t *rgba = work->picture.rgba + 4 * (y * work->picture.width + work->left + x);
+    rgba[3] = UINT8_MAX;
+    if (work->samples == 1 || !is_on_edge(work, x, y)) {
+        memcpy(rgba, work->draft[y * work->camera->width + x], 3);
+        return;
+    }
+    hw_vec3 sum = {0};
+    for (size_t i = 0; i < work->samples; i++) {
+        double down = 0.5 + (double)i * (sqrt(5) - 1) / 2;
+        double across = ((double)i + 0.5) / (double)work->samples;
+        sum = hw_add(sum, trace(work, x, y, across, down - floor(down)));
+    }
+    store(work, hw_scale(sum, 1 / (double)work->samples), rgba);
+}
+
+static void (*const PASSES[])(view *work, size_t x, size_t y) = {probe_pixel, draft_pixel,
+                                                                 refine_pixel};
+
+typedef struct pass {
+    view *work;
+    size_t number;
+} pass;
+
+static void run_row(hw_task *task, hw_arena *out, size_t y, void *user) {
+    (void)out;
+    const pass *current = user;
+    const hw_camera *camera = current->work->camera;
+    double passes_done = (double)current->number + (double)y / (double)camera->height;
+    hw_progress(task, "render", passes_done / 3);
+    for (size_t x = 0; x < camera->width; x++) {
+        PASSES[current->number](current->work, x, y);
+    }
+}
+
+void hw_trace_view(hw_task *task, const hw_world *world, const hw_camera *camera, size_t samples,
+                   hw_pixels picture, size_t left) {
+    hw_arena *scratch = hw_scratch_begin(task);
+    size_t max_side = TEXELS_PER_PIXEL * hw_max_size(camera->width, camera->height);
+    view work = {
+        .world = world,
+        .camera = camera,
+        .textures = hw_load_textures(scratch, world, max_side),
+        .samples = samples,
+        .light_rays = (samples - 1) / SAMPLES_PER_LIGHT_RAY + 1,
+        .probes = HW_ALLOC(scratch, probe, camera->width * camera->height),
+        .draft = hw_alloc(scratch, camera->width * camera->height, 3),
+        .picture = picture,
+        .left = left,
+    };
+    set_lights(scratch, &work);
+    for (size_t number = 0; number < HW_COUNT_OF(PASSES); number++) {
+        hw_parallel_for(task, NULL, camera->height, run_row, &(pass){&work, number});
+    }
+    hw_scratch_end(scratch);
+}
