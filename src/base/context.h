@@ -12,6 +12,7 @@ enum { HW_MESSAGE_SIZE = 4096, HW_MAX_WARNINGS = 1000, HW_MAX_TIMINGS = 64 };
 
 typedef struct hw_job hw_job;
 typedef struct hw_pool hw_pool;
+typedef struct hw_warning_log hw_warning_log;
 
 typedef struct hw_error {
     hw_status status;
@@ -25,6 +26,7 @@ struct hw_task {
     const char *subject;
     hw_job *job; // The parallel loop, and the index in it, that warnings are held for.
     size_t job_index;
+    hw_warning_log *log; // Outside a loop, what collects warnings in place of the context.
     hw_error error;
 };
 

@@ -155,6 +155,7 @@ static void visit_job(hw_pool *pool, hw_job *job) {
     task.subject = job->subject;
     task.job = NULL;
     task.job_index = 0;
+    task.log = NULL;
     task.error.status = HW_OK;
     work_on(&task, job, slot);
     hw_scratch_end(task.scratch);

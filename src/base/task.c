@@ -9,6 +9,11 @@
 
 static const double PROGRESS_INTERVAL = 0.05;
 
+struct hw_warning_log {
+    char *messages[64];
+    size_t count;
+};
+
 static void clear_error(hw_task *task) {
     task->error.status = HW_OK;
     task->error.message[0] = '\0';
@@ -93,8 +98,12 @@ static void keep_warning(hw_context *context, char *message) {
 void hw_deliver_warning(hw_task *task, char *message) {
     if (task->job) {
         hw_hold_warning(task->job, task->job_index, message);
-    } else {
+    } else if (!task->log) {
         keep_warning(task->context, message);
+    } else if (task->log->count < HW_COUNT_OF(task->log->messages)) {
+        task->log->messages[task->log->count++] = message;
+    } else {
+        free(message);
     }
 }
 
@@ -143,6 +152,31 @@ hw_status hw_attempt(hw_task *task, void (*work)(hw_task *task, void *user), voi
         hw_scratch_release(task, mark);
     }
     return status;
+}
+
+static void free_log(void *resource) {
+    const hw_warning_log *log = resource;
+    for (size_t i = 0; i < log->count; i++) {
+        free(log->messages[i]);
+    }
+}
+
+hw_string_list hw_collect_warnings(hw_task *task, hw_arena *out,
+                                   void (*work)(hw_task *task, void *user), void *user) {
+    hw_warning_log *log = HW_NEW(out, hw_warning_log), *outer_log = task->log;
+    hw_defer(out, free_log, log);
+    hw_job *job = task->job;
+    const char *subject = hw_set_subject(task, NULL);
+    task->job = NULL;
+    task->log = log;
+    hw_status status = hw_catch(task, work, user);
+    task->job = job;
+    task->log = outer_log;
+    task->subject = status == HW_ERROR_CANCELLED ? NULL : subject;
+    if (status != HW_OK) {
+        hw_fail(task, status, "%s", hw_failure(task));
+    }
+    return (hw_string_list){(const char *const *)log->messages, log->count};
 }
 
 const char *hw_failure(const hw_task *task) {

@@ -36,6 +36,10 @@ _Noreturn void hw_fail(hw_task *task, hw_status status, const char *format, ...)
 // A repeated warning is kept once.
 void hw_warn(hw_task *task, const char *format, ...) HW_PRINTF(2);
 
+// Runs `work`, and returns its first warnings, without a subject, rather than reporting them.
+hw_string_list hw_collect_warnings(hw_task *task, hw_arena *out,
+                                   void (*work)(hw_task *task, void *user), void *user);
+
 // Makes errors and warnings start with "subject: ", such as a file or a prim path. Returns the
 // previous subject, for the caller to put back. The string is borrowed, and may be NULL.
 const char *hw_set_subject(hw_task *task, const char *subject);
