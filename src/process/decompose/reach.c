@@ -1,0 +1,199 @@
+// The distance to one point or one triangle is convex, so over a patch of the hull's surface it is
+// greatest at a corner. That bounds the patch's depth, and a patch whose bound is too high is
+// halved. If the surface is shallow, the hull can only hold a whole pocket, and so its probe.
+#include "process/decompose/reach.h"
+
+#include "geometry/distance.h"
+#include "geometry/hull.h"
+
+// Shares of the limit. A patch this small whose bound is still too high counts as too deep.
+static const double SMALLEST_PATCH = 0.03;
+// Space just outside a cap is half enclosed, and counts as near the solid.
+static const double CAP_REACH = 0.25;
+
+static const double MEASURE_PRECISION = 1.05;
+// A proof of less depth than this takes too many patches, so such hulls are sampled instead.
+static const double MEASURE_SPACING = 0.04;
+
+typedef struct survey {
+    const hw_space *space;
+    const hw_mesh *hull;
+    double limit;
+    bool measuring; // A point past the limit then raises it, rather than ending the survey.
+    double deepest;
+    uint32_t hint;
+} survey;
+
+// Returns whether to carry on.
+static bool report_depth(survey *s, double depth) {
+    if (s->measuring && depth > s->deepest) {
+        s->deepest = depth;
+        s->limit = MEASURE_PRECISION * depth;
+    }
+    return s->measuring || depth <= s->limit;
+}
+
+// The closest point of the input, or of a cap that is very near.
+static hw_nearest nearest_surface(survey *s, hw_vec3 point) {
+    const hw_space *space = s->space;
+    hw_nearest nearest = hw_bvh_nearest(&space->bvh, point, INFINITY, s->hint);
+    s->hint = nearest.triangle;
+    if (nearest.triangle < space->solid.cap_count && nearest.distance > CAP_REACH * s->limit &&
+        !hw_is_inside(space, point)) {
+        nearest = hw_bvh_nearest(&space->input_bvh, point, INFINITY, HW_NO_TRIANGLE);
+        nearest.triangle += (uint32_t)space->solid.cap_count;
+    }
+    return nearest;
+}
+
+static double furthest_corner_squared(const hw_vec3 corners[3], hw_vec3 point) {
+    return hw_max(
+        hw_distance_squared(corners[0], point),
+        hw_max(hw_distance_squared(corners[1], point), hw_distance_squared(corners[2], point)));
+}
+
+static bool near_triangle(const survey *s, const hw_vec3 corners[3], uint32_t triangle) {
+    const hw_solid *solid = &s->space->solid;
+    double limit = triangle < solid->cap_count ? CAP_REACH * s->limit : s->limit;
+    hw_vec3 a = hw_corner(&solid->mesh, triangle, 0), b = hw_corner(&solid->mesh, triangle, 1);
+    hw_vec3 c = hw_corner(&solid->mesh, triangle, 2);
+    for (int i = 0; i < 3; i++) {
+        if (hw_distance(corners[i], hw_closest_on_triangle(corners[i], a, b, c)) > limit) {
+            return false;
+        }
+    }
+    return true;
+}
+
+typedef enum verdict { SHALLOW, TOO_DEEP, UNSURE } verdict;
+
+static verdict judge_exactly(survey *s, const hw_vec3 corners[3], hw_vec3 centre, double radius) {
+    hw_nearest nearest = nearest_surface(s, centre);
+    if (near_triangle(s, corners, nearest.triangle)) {
+        return SHALLOW;
+    }
+    bool by_cap = nearest.triangle < s->space->solid.cap_count;
+    bool matters = nearest.distance > (s->measuring ? s->deepest : s->limit);
+    if ((matters || by_cap) && hw_is_inside(s->space, centre)) {
+        // The ball out to the nearest surface is inside too.
+        if (radius <= nearest.distance + (by_cap ? CAP_REACH : 1) * s->limit) {
+            return SHALLOW;
+        }
+    } else if (matters && !report_depth(s, nearest.distance)) {
+        return TOO_DEEP;
+    }
+    if (s->measuring) {
+        bool sampled = s->limit < MEASURE_SPACING && radius < MEASURE_SPACING;
+        return sampled || radius < SMALLEST_PATCH * s->limit ? SHALLOW : UNSURE;
+    }
+    return radius > SMALLEST_PATCH * s->limit ? UNSURE : by_cap ? SHALLOW : TOO_DEEP;
+}
+
+static verdict judge_patch(survey *s, const hw_vec3 corners[3]) {
+    hw_vec3 centre = hw_scale(hw_add(corners[0], hw_add(corners[1], corners[2])), 1.0 / 3), site;
+    double cell = s->space->lattice.cell_size;
+    // Sites are rounded to a thirty-second of a cell.
+    double limit = hw_max(0, s->limit - cell / 32);
+    bool has_site = hw_site_near(s->space, centre, &site);
+    if (has_site && furthest_corner_squared(corners, site) <= limit * limit) {
+        return SHALLOW;
+    }
+    double radius = sqrt(furthest_corner_squared(corners, centre));
+    double estimate = has_site ? hw_distance(centre, site) : INFINITY;
+    if (!s->measuring && has_site && estimate > limit + cell && cell < limit) {
+        return TOO_DEEP;
+    }
+    // Halving is cheaper than a query, while the grid has a chance with the halves.
+    if (estimate < 0.85 * limit && radius > 0.3 * limit) {
+        return UNSURE;
+    }
+    return judge_exactly(s, corners, centre, radius);
+}
+
+static bool survey_patch(survey *s, hw_vec3 a, hw_vec3 b, hw_vec3 c) {
+    verdict result = judge_patch(s, (const hw_vec3[]){a, b, c});
+    if (result != UNSURE) {
+        return result == SHALLOW;
+    }
+    double ab = hw_distance_squared(a, b), bc = hw_distance_squared(b, c);
+    double ca = hw_distance_squared(c, a);
+    hw_vec3 apex = ab >= bc && ab >= ca ? c : bc >= ca ? a : b;
+    hw_vec3 from = ab >= bc && ab >= ca ? a : bc >= ca ? b : c;
+    hw_vec3 to = ab >= bc && ab >= ca ? b : bc >= ca ? c : a;
+    hw_vec3 middle = hw_lerp(from, to, 0.5);
+    return survey_patch(s, apex, from, middle) && survey_patch(s, apex, middle, to);
+}
+
+// `blocker` is a face to try first, and receives the face that the point is outside of.
+static bool hull_contains(const hw_mesh *hull, hw_vec3 point, size_t *blocker) {
+    for (size_t i = 0, face = *blocker; i < hull->triangle_count; i++) {
+        // The margin discounts slivers, whose normals are noise.
+        if (hw_dot(hw_face_normal(hull, face), hw_sub(point, hw_corner(hull, face, 0))) > 1e-5) {
+            *blocker = face;
+            return false;
+        }
+        face = face + 1 < hull->triangle_count ? face + 1 : 0;
+    }
+    return true;
+}
+
+// A probe is a node, and the deepest point of its pocket may be up to a cell away.
+static double climb_from(survey *s, hw_vec3 point) {
+    double cell = s->space->lattice.cell_size, depth = nearest_surface(s, point).distance;
+    size_t blocker = 0;
+    for (int round = 1; round <= 4 && depth <= s->limit; round++) {
+        double step = cell / (1 << round);
+        for (int way = 0; way < 6 && depth + 3.5 * step > s->limit; way++) {
+            hw_vec3 next = hw_add_scaled(point, hw_unit_axis(way / 2), way % 2 ? step : -step);
+            double next_depth = nearest_surface(s, next).distance;
+            if (next_depth > depth && hull_contains(s->hull, next, &blocker)) {
+                point = next, depth = next_depth;
+            }
+        }
+    }
+    return depth;
+}
+
+static bool survey_pockets(survey *s) {
+    const hw_vec3 *probe = s->space->probes;
+    hw_box box = hw_point_bounds(s->hull->vertices, s->hull->vertex_count);
+    size_t first = 0, blocker = 0;
+    for (size_t end = s->space->probe_count; first < end;) {
+        size_t middle = (first + end) / 2;
+        if (probe[middle].x < box.low.x) {
+            first = middle + 1;
+        } else {
+            end = middle;
+        }
+    }
+    for (size_t i = first; i < s->space->probe_count && probe[i].x <= box.high.x; i++) {
+        if (hw_boxes_overlap(box, (hw_box){probe[i], probe[i]}) &&
+            hull_contains(s->hull, probe[i], &blocker) &&
+            !report_depth(s, climb_from(s, probe[i]))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool survey_hull(survey *s) {
+    const hw_mesh *hull = s->hull;
+    bool carry_on = survey_pockets(s);
+    for (size_t f = 0; f < hull->triangle_count && carry_on; f++) {
+        carry_on =
+            survey_patch(s, hw_corner(hull, f, 0), hw_corner(hull, f, 1), hw_corner(hull, f, 2));
+    }
+    return carry_on;
+}
+
+bool hw_hull_fits(const hw_space *space, const hw_mesh *hull, double limit) {
+    return survey_hull(&(survey){space, hull, limit, .hint = HW_NO_TRIANGLE});
+}
+
+double hw_hull_reach(const hw_space *space, const hw_mesh *hull, double known) {
+    const double negligible = 1e-6;
+    survey s = {space, hull,  hw_max(MEASURE_PRECISION * known, negligible),
+                true,  known, HW_NO_TRIANGLE};
+    survey_hull(&s);
+    return s.deepest;
+}

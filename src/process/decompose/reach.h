@@ -1,0 +1,13 @@
+// How far a convex hull reaches into empty space.
+#ifndef HW_DECOMPOSE_REACH_H
+#define HW_DECOMPOSE_REACH_H
+
+#include "process/decompose/space.h"
+
+// True only when no point of the hull is deeper than `limit`, the threshold of the space.
+bool hw_hull_fits(const hw_space *space, const hw_mesh *hull, double limit);
+
+// The depth of the hull's deepest point, to within 5%, or `known` if that is more.
+double hw_hull_reach(const hw_space *space, const hw_mesh *hull, double known);
+
+#endif
