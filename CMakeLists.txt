@@ -52,8 +52,15 @@ endforeach()
 set_target_properties(hullwright_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 target_link_options(hullwright_shared PRIVATE LINKER:--no-undefined)
 
+file(GLOB program_sources CONFIGURE_DEPENDS src/cli/*.c)
+add_executable(hullwright ${program_sources})
+target_include_directories(hullwright PRIVATE include)
+target_link_libraries(hullwright PRIVATE $<TARGET_FILE:hullwright_static> hullwright_program_dependencies)
+add_dependencies(hullwright hullwright_static)
+set_target_properties(hullwright PROPERTIES LINKER_LANGUAGE CXX)
+
 # What users run, without the tests.
-add_custom_target(products DEPENDS hullwright_static hullwright_shared)
+add_custom_target(products DEPENDS hullwright hullwright_static hullwright_shared)
 
 if(HULLWRIGHT_DEVELOPER)
   enable_testing()

@@ -1,10 +1,60 @@
-# The system libraries, as the one target hullwright_dependencies.
-find_package(PkgConfig REQUIRED)
+# The system libraries, as the target hullwright_dependencies, and again for the program as
+# hullwright_program_dependencies.
+find_package(PkgConfig)
 find_package(Threads REQUIRED)
-pkg_check_modules(system REQUIRED IMPORTED_TARGET
-                  liblz4 minizip zlib libcrypto libpcre2-8 jansson expat libpng libjpeg stb draco)
-find_library(meshoptimizer_library meshoptimizer REQUIRED)
 
+# Each is a pkg-config module and the Debian package that has it.
+set(required_modules
+    liblz4:liblz4-dev minizip:libminizip-dev libcrypto:libssl-dev libpcre2-8:libpcre2-dev
+    jansson:libjansson-dev expat:libexpat1-dev libpng:libpng-dev libjpeg:libjpeg-dev stb:libstb-dev
+    draco:libdraco-dev zlib:zlib1g-dev)
+
+set(modules "")
+set(missing_packages "")
+if(NOT PKG_CONFIG_FOUND)
+  list(APPEND missing_packages pkg-config)
+endif()
+foreach(entry ${required_modules})
+  string(REPLACE ":" ";" entry ${entry})
+  list(GET entry 0 module)
+  list(GET entry 1 package)
+  list(APPEND modules ${module})
+  execute_process(COMMAND ${PKG_CONFIG_EXECUTABLE} --exists ${module} RESULT_VARIABLE absent)
+  if(NOT absent EQUAL 0)
+    list(APPEND missing_packages ${package})
+  endif()
+endforeach()
+find_library(meshoptimizer_library meshoptimizer)
+if(NOT meshoptimizer_library)
+  list(APPEND missing_packages libmeshoptimizer-dev)
+endif()
+if(missing_packages)
+  list(JOIN missing_packages " " missing_packages)
+  message(FATAL_ERROR "Some libraries are missing. On Debian or Ubuntu, install them with:\n"
+                      "  sudo apt-get install ${missing_packages}")
+endif()
+
+pkg_check_modules(system REQUIRED IMPORTED_TARGET ${modules})
 add_library(hullwright_dependencies INTERFACE)
 target_link_libraries(hullwright_dependencies INTERFACE
                       PkgConfig::system ${meshoptimizer_library} Threads::Threads m)
+
+# Loading a dozen shared libraries takes longer than converting a small mesh, so the program takes
+# the static form of each where there is one.
+option(HULLWRIGHT_STATIC_DEPENDENCIES "Link the program to static libraries where they exist" ON)
+add_library(hullwright_program_dependencies INTERFACE)
+target_include_directories(hullwright_program_dependencies INTERFACE ${system_INCLUDE_DIRS})
+if(HULLWRIGHT_STATIC_DEPENDENCIES AND NOT HULLWRIGHT_SANITIZE)
+  foreach(name ${system_LIBRARIES} meshoptimizer)
+    find_library(archive_${name} NAMES lib${name}.a ${name} HINTS ${system_LIBRARY_DIRS})
+    target_link_libraries(hullwright_program_dependencies INTERFACE ${archive_${name}})
+  endforeach()
+  target_link_libraries(hullwright_program_dependencies INTERFACE Threads::Threads m)
+  target_link_options(hullwright_program_dependencies INTERFACE
+                      -static-libstdc++ -static-libgcc LINKER:--as-needed,--gc-sections)
+else()
+  target_link_libraries(hullwright_program_dependencies INTERFACE hullwright_dependencies)
+endif()
+
+target_link_libraries(hullwright_dependencies INTERFACE ${PROJECT_SOURCE_DIR}/cmake/pending.ld) # PENDING
+target_link_libraries(hullwright_program_dependencies INTERFACE ${PROJECT_SOURCE_DIR}/cmake/pending.ld) # PENDING

@@ -38,7 +38,8 @@ typedef struct hw_collision_options {
     bool sdf;
 } hw_collision_options;
 
-// All the triangles of a mesh file, in the file's own frame, times `options->morph.scale`.
+// All the triangles of a mesh file, in the file's own frame, times `options->morph.scale`. From
+// USD or URDF it takes what is drawn, in metres with Z up.
 HW_API hw_status hw_load_mesh(hw_context *context, const char *path, const hw_options *options,
                               hw_mesh **result);
 
@@ -75,9 +76,9 @@ HW_API hw_status hw_scene_report(hw_context *context, const hw_scene *scene,
 typedef struct hw_cache_summary {
     const char *folder;
     struct {
-        const char *extension; // ".cvx", ".tet", ".gsd", ".rm" and ".ptc".
+        const char *extension; // ".cvx", ".tet", ".gsd", ".rm", ".ptc" and ".tex".
         int64_t entries, bytes;
-    } kinds[5];
+    } kinds[6];
     int64_t removed_entries, removed_bytes;
 } hw_cache_summary;
 

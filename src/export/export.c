@@ -8,7 +8,7 @@ static const struct {
     hw_exporter *write;
 } FORMATS[] = {
     {".xml", NULL},  {".urdf", NULL}, {".usda", NULL},
-    {".usdz", NULL}, {".glb", NULL},  {".obj", NULL},
+    {".usdz", NULL}, {".glb", NULL},  {".obj", hw_export_obj},
 };
 
 static hw_exporter *find_exporter(hw_task *task, const char *path) {

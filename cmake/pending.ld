@@ -1,0 +1,17 @@
+PROVIDE(hw_compute_decomposition = hw_pending);
+PROVIDE(hw_compute_single_hull = hw_pending);
+PROVIDE(hw_compute_watertight = hw_pending);
+PROVIDE(hw_compute_decimation = hw_pending);
+PROVIDE(hw_compute_remesh = hw_pending);
+PROVIDE(hw_compute_tets = hw_pending);
+PROVIDE(hw_compute_sdf = hw_pending);
+PROVIDE(hw_compute_particles = hw_pending);
+PROVIDE(hw_solid_hull = hw_pending);
+PROVIDE(hw_import_usd = hw_pending);
+PROVIDE(hw_import_urdf = hw_pending);
+PROVIDE(hw_usd_flatten = hw_pending);
+PROVIDE(hw_render = hw_pending);
+PROVIDE(hw_write_png = hw_pending);
+PROVIDE(hw_write_tets = hw_pending);
+PROVIDE(hw_write_sdf = hw_pending);
+PROVIDE(hw_write_particles = hw_pending);

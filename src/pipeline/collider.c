@@ -1,0 +1,152 @@
+#include "pipeline/collider.h"
+
+#include "geometry/solid.h"
+#include "pipeline/stages.h"
+#include "process/bound.h"
+#include "scene/inertial.h"
+
+enum { MANY_FACES = 5000 };
+
+static const double OBJECT_VOLUME_ERROR = 0.15;
+
+hw_inertial hw_weigh_mesh(hw_task *task, const hw_mesh *mesh, const hw_options *options) {
+    double start = hw_now();
+    hw_arena *scratch = hw_scratch_begin(task);
+    hw_solid solid = hw_make_solid(scratch, mesh);
+    hw_moments moments =
+        hw_solid_moments(task, &solid, hw_shell_thickness(&solid, options->repair.shell_thickness));
+    hw_scratch_end(scratch);
+    const hw_mat3 *spread = &moments.covariance;
+    double trace = spread->m[0][0] + spread->m[1][1] + spread->m[2][2];
+    hw_mat3 tensor;
+    for (int row = 0; row < 3; row++) {
+        for (int column = 0; column < 3; column++) {
+            tensor.m[row][column] = (row == column ? trace : 0) - spread->m[row][column];
+        }
+    }
+    hw_record_time(task, "mass", start);
+    return hw_make_inertial(moments.volume, moments.centroid, tensor);
+}
+
+static hw_collider from_hulls(hw_route route, hw_hulls hulls, const char *reason) {
+    return (hw_collider){route,
+                         reason,
+                         hulls.hulls,
+                         hulls.count,
+                         .error = hulls.error,
+                         .error_metres = hulls.error_metres};
+}
+
+static hw_collider decompose(hw_task *task, hw_arena *out, const hw_mesh *mesh,
+                             const hw_options *options, const char *reason) {
+    return from_hulls(HW_ROUTE_DECOMPOSITION, hw_run_decomposition(task, out, mesh, options),
+                      reason);
+}
+
+// Why a mesh that passes an unset volume threshold is decomposed all the same, or NULL.
+static const char *find_exception(const hw_single_hull *single,
+                                  const hw_collider_request *request) {
+    const hw_decompose_options *settings = &request->options->decompose;
+    double error = settings->real_metric ? single->hulls.error_metres : single->hulls.error;
+    if (error <= settings->threshold) {
+        return NULL;
+    }
+    if (request->on_robot) {
+        return single->is_container ? "it is a container, which one hull would fill" : NULL;
+    }
+    return "one hull would miss the threshold";
+}
+
+static hw_collider convexify(hw_task *task, hw_arena *out, const hw_mesh *mesh,
+                             const hw_collider_request *request) {
+    const hw_options *options = request->options;
+    double given = request->on_robot ? options->collision.decompose_robot_error_threshold
+                                     : options->collision.decompose_object_error_threshold;
+    if (given == 0) {
+        return decompose(task, out, mesh, options, NULL);
+    }
+    hw_single_hull single = hw_run_single_hull(task, out, mesh, options);
+    double allowed = !isnan(given) ? given : request->on_robot ? INFINITY : OBJECT_VOLUME_ERROR;
+    if (single.volume_error > allowed) {
+        return decompose(task, out, mesh, options, NULL);
+    }
+    const char *exception = isnan(given) ? find_exception(&single, request) : NULL;
+    return exception ? decompose(task, out, mesh, options, exception)
+                     : from_hulls(HW_ROUTE_HULL, single.hulls, NULL);
+}
+
+static hw_collider keep_surface(hw_task *task, hw_arena *out, const hw_mesh *mesh,
+                                const hw_options *options, bool decimates, bool has_sdf) {
+    hw_arena *scratch = hw_scratch_begin(task);
+    hw_surface surface = hw_run_watertight(task, decimates ? scratch : out, mesh, options);
+    double error = surface.error_metres;
+    if (decimates) {
+        hw_surface light = hw_run_decimation(task, out, &surface.mesh, options);
+        surface.mesh = light.mesh;
+        error += light.error_metres;
+    }
+    hw_scratch_end(scratch);
+    hw_collider collider = {HW_ROUTE_SURFACE, .surface = surface.mesh, .error_metres = error,
+                            .error = 2 * error / hw_longest_side(hw_mesh_bounds(mesh))};
+    if (has_sdf) {
+        hw_sdf sdf = hw_run_sdf(task, out, mesh, options);
+        collider.sdf = HW_COPY(out, hw_sdf, &sdf, 1);
+    }
+    return collider;
+}
+
+static hw_collider follow_options(hw_task *task, hw_arena *out, const hw_mesh *mesh,
+                                  const hw_collider_request *request) {
+    const hw_collision_options *asked = &request->options->collision;
+    bool convex = asked->convexify == HW_AUTO ? !asked->sdf : asked->convexify == HW_ON;
+    bool decimates = asked->decimate == HW_AUTO ? convex : asked->decimate == HW_ON;
+    if (!decimates && mesh->triangle_count > MANY_FACES) {
+        hw_warn(task,
+                "it has %zu faces and is not decimated; more than %d slow a simulator, so "
+                "consider turning decimate on",
+                mesh->triangle_count, MANY_FACES);
+    }
+    return convex ? convexify(task, out, mesh, request)
+                  : keep_surface(task, out, mesh, request->options, decimates, asked->sdf);
+}
+
+static hw_processed_mesh bound(hw_task *task, const hw_mesh *mesh, bool is_box) {
+    hw_bound fit =
+        is_box ? hw_compute_bounding_box(task, mesh) : hw_compute_bounding_sphere(task, mesh);
+    hw_collider collider = {is_box ? HW_ROUTE_BOUNDING_BOX : HW_ROUTE_BOUNDING_SPHERE,
+                            .error = 2 * fit.error_metres / hw_longest_side(hw_mesh_bounds(mesh)),
+                            .error_metres = fit.error_metres};
+    return (hw_processed_mesh){collider, fit.pose, fit.half_size};
+}
+
+static hw_processed_mesh take_route(hw_task *task, hw_arena *out, const hw_mesh *mesh,
+                                    const hw_collider_request *request) {
+    const hw_options *options = request->options;
+    hw_approximation asked = request->approximation;
+    switch (asked) {
+    case HW_APPROXIMATION_UNSET:
+        return (hw_processed_mesh){follow_options(task, out, mesh, request)};
+    case HW_APPROXIMATION_CONVEX_HULL:
+        return (hw_processed_mesh){
+            from_hulls(HW_ROUTE_HULL, hw_run_single_hull(task, out, mesh, options).hulls, NULL)};
+    case HW_APPROXIMATION_CONVEX_DECOMPOSITION:
+        return (hw_processed_mesh){decompose(task, out, mesh, options, NULL)};
+    case HW_APPROXIMATION_BOUNDING_CUBE:
+    case HW_APPROXIMATION_BOUNDING_SPHERE:
+        return bound(task, mesh, asked == HW_APPROXIMATION_BOUNDING_CUBE);
+    default:
+        return (hw_processed_mesh){
+            keep_surface(task, out, mesh, options, asked == HW_APPROXIMATION_MESH_SIMPLIFICATION,
+                         asked == HW_APPROXIMATION_SDF || options->collision.sdf)};
+    }
+}
+
+hw_processed_mesh hw_process_collision_mesh(hw_task *task, hw_arena *out, const hw_mesh *mesh,
+                                            const hw_collider_request *request) {
+    hw_processed_mesh processed = take_route(task, out, mesh, request);
+    if (request->approximation != HW_APPROXIMATION_UNSET) {
+        processed.collider.reason = "the file's physics:approximation asks for it";
+    }
+    processed.collider.solid = hw_weigh_mesh(task, mesh, request->options);
+    return processed;
+}
