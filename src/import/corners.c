@@ -106,3 +106,42 @@ hw_distinct_corners hw_index_corners(hw_arena *out, hw_corner_list list, hw_tria
     hw_scratch_end(scratch);
     return (hw_distinct_corners){table.corners, table.count};
 }
+
+static bool uses_exactly(hw_task *task, const hw_triangle *triangles, size_t triangle_count,
+                         size_t count) {
+    hw_arena *scratch = hw_scratch_begin(task);
+    bool *used = HW_ALLOC_ZERO(scratch, bool, count + 1);
+    for (size_t t = 0; t < triangle_count; t++) {
+        const uint32_t *v = triangles[t].v;
+        used[hw_min_size(v[0], count)] = true;
+        used[hw_min_size(v[1], count)] = true;
+        used[hw_min_size(v[2], count)] = true;
+    }
+    bool exactly = memchr(used, false, count + 1) == used + count;
+    hw_scratch_end(scratch);
+    return exactly;
+}
+
+hw_selection hw_select_used(hw_arena *out, hw_triangle *triangles, size_t triangle_count,
+                            size_t value_count) {
+    if (value_count <= 3 * triangle_count &&
+        uses_exactly(hw_arena_task(out), triangles, triangle_count, value_count)) {
+        return (hw_selection){NULL, value_count};
+    }
+    hw_corner_list list = {triangles, triangle_count, sizeof *triangles, sizeof(uint32_t)};
+    hw_distinct_corners used = hw_index_corners(out, list, triangles);
+    return (hw_selection){used.items, used.count};
+}
+
+hw_selection hw_select_vertices(hw_arena *out, hw_triangle *triangles, size_t triangle_count,
+                                size_t vertex_count) {
+    hw_selection used = hw_select_used(out, triangles, triangle_count, vertex_count);
+    for (size_t i = 0; used.chosen && i < used.count; i++) {
+        if (used.chosen[i] >= vertex_count) {
+            hw_fail(hw_arena_task(out), HW_ERROR_INPUT,
+                    "a face uses vertex %u, and its mesh has only %zu", used.chosen[i],
+                    vertex_count);
+        }
+    }
+    return used;
+}

@@ -20,4 +20,19 @@ typedef struct hw_distinct_corners {
 // Fills `triangles`, which has room for all of the list, and may be the list itself.
 hw_distinct_corners hw_index_corners(hw_arena *out, hw_corner_list list, hw_triangle *triangles);
 
+// Some of an array's values.
+typedef struct hw_selection {
+    const uint32_t *chosen; // Their indices, or NULL for all of them.
+    size_t count;
+} hw_selection;
+
+// Selects those of `value_count` values that `triangles` use, and renumbers the triangles to match.
+// An index that is out of range is chosen like any other, for the caller to judge.
+hw_selection hw_select_used(hw_arena *out, hw_triangle *triangles, size_t triangle_count,
+                            size_t value_count);
+
+// The same, but fails at an index that is out of range.
+hw_selection hw_select_vertices(hw_arena *out, hw_triangle *triangles, size_t triangle_count,
+                                size_t vertex_count);
+
 #endif

@@ -11,8 +11,9 @@ typedef struct format {
 } format;
 
 static const format FORMATS[] = {
-    {".obj", hw_read_obj},
-    {".stl", hw_read_stl},
+    {".obj", hw_read_obj},         {".stl", hw_read_stl},         {".glb", hw_read_gltf},
+    {".gltf", hw_read_gltf},       {".dae", hw_read_with_assimp}, {".ply", hw_read_with_assimp},
+    {".fbx", hw_read_with_assimp},
 };
 
 static const format *find_format(const char *path) {
@@ -26,13 +27,6 @@ static const format *find_format(const char *path) {
 
 bool hw_is_mesh_file(const char *path) {
     return find_format(path) != NULL;
-}
-
-void hw_add_part(hw_mesh_reader *reader, hw_mesh_part part) {
-    if (part.mesh->triangle_count > 0) {
-        HW_CHECK_LIMIT(reader->task, max_instances, reader->parts.count + 1, "parts");
-        HW_PUSH(reader->out, &reader->parts, part);
-    }
 }
 
 static bool is_identity(hw_affine transform) {
@@ -66,7 +60,10 @@ hw_mesh_file hw_read_mesh_file(hw_task *task, hw_arena *out, const char *path) {
         part->name = part->name && *part->name ? part->name : stem;
     }
     hw_set_subject(task, subject);
-    return (hw_mesh_file){reader.parts.items, reader.parts.count, reader.up};
+    return (hw_mesh_file){reader.parts.items,
+                          reader.parts.count,
+                          reader.up,
+                          {reader.companions.items, reader.companions.count}};
 }
 
 static hw_mesh merge_parts(hw_task *task, hw_arena *out, const hw_mesh_part *parts, size_t count) {

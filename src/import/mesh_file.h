@@ -25,7 +25,8 @@ typedef enum hw_file_up {
 typedef struct hw_mesh_file {
     const hw_mesh_part *parts; // At least one.
     size_t part_count;
-    hw_file_up up; // No part has been turned for it.
+    hw_file_up up;             // No part has been turned for it.
+    hw_string_list companions; // Other files that were read, but for images: .mtl and .bin.
 } hw_mesh_file;
 
 bool hw_is_mesh_file(const char *path);

@@ -7,9 +7,6 @@
 #include "material/image.h"
 #include "material/material.h"
 
-// The largest specular exponent. Blender writes Ns = 1000 (1 - roughness)^2.
-static const double MAX_SHININESS = 1000;
-
 // A "newmtl" statement and the lines under it.
 typedef struct definition {
     const char *path;
@@ -19,6 +16,7 @@ typedef struct definition {
 } definition;
 
 struct hw_mtl_library {
+    hw_mesh_reader *reader;
     hw_task *task;
     hw_arena *out, *scratch;
     const char *folder;
@@ -94,6 +92,7 @@ static void index_file(hw_mtl_library *library, const char *path) {
     if (!added) {
         return;
     }
+    hw_add_companion(library->reader, path);
     hw_bytes text = hw_decode_text(scratch, hw_read_file(scratch, path), path);
     for (const char *at = hw_skip_blanks(text.data); at < text.data + text.size;
          at = next_statement(at)) {
@@ -110,10 +109,10 @@ static void index_file(hw_mtl_library *library, const char *path) {
     }
 }
 
-hw_mtl_library *hw_mtl_begin(hw_arena *out, hw_arena *scratch, const char *obj_path) {
+hw_mtl_library *hw_mtl_begin(hw_mesh_reader *reader, hw_arena *scratch) {
     hw_mtl_library *library = HW_NEW(scratch, hw_mtl_library);
-    *library =
-        (hw_mtl_library){hw_arena_task(out), out, scratch, hw_path_folder(scratch, obj_path)};
+    *library = (hw_mtl_library){reader, reader->task, reader->out, scratch,
+                                hw_path_folder(scratch, reader->path)};
     return library;
 }
 
@@ -126,16 +125,9 @@ static char *without_quotes(char *name) {
     return name;
 }
 
-// A path from another machine is looked for by its last name alone.
-static const char *locate(hw_arena *out, const char *folder, const char *reference) {
-    const char *path = hw_find_file(out, folder, reference);
-    const char *name = hw_path_name(reference), *backslash = strrchr(name, '\\');
-    return path ? path : hw_find_file(out, folder, backslash ? backslash + 1 : name);
-}
-
 static bool load_file(hw_mtl_library *library, const char *reference) {
     reference = without_quotes(hw_string_copy(library->scratch, reference));
-    const char *path = locate(library->scratch, library->folder, reference);
+    const char *path = hw_locate_file(library->scratch, library->folder, reference);
     if (path) {
         index_file(library, path);
     }
@@ -274,13 +266,13 @@ static const hw_image *find_image(hw_mtl_library *library, const definition *sou
                                   const char *reference) {
     hw_arena *scratch = library->scratch;
     const char *folder = hw_path_folder(scratch, source->path);
-    const char *path = locate(scratch, folder, reference);
-    path = path ? path : locate(scratch, library->folder, reference);
+    const char *path = hw_locate_file(scratch, folder, reference);
+    path = path ? path : hw_locate_file(scratch, library->folder, reference);
     const char *key = path ? path : reference;
     bool added;
     hw_map_value *entry = hw_string_map_insert(scratch, &library->images, key, strlen(key), &added);
     if (added) {
-        entry->pointer = NULL;
+        entry->pointer = (void *)hw_image_from_file(library->out, path ? "." : folder, key);
     }
     return entry->pointer;
 }
@@ -346,7 +338,7 @@ static hw_material read_material(hw_mtl_library *library, const definition *sour
     hw_material material = hw_default_material();
     hw_vec3 value;
     if (read_value(task, &found, SHININESS, &value)) {
-        material.roughness.value = 1 - sqrt(hw_clamp(value.x / MAX_SHININESS, 0, 1));
+        material.roughness.value = hw_roughness_from_shininess(value.x);
     }
     if (read_value(task, &found, IOR, &value) && value.x >= 1) {
         material.ior = value.x;

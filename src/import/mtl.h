@@ -2,13 +2,12 @@
 #ifndef HW_IMPORT_MTL_H
 #define HW_IMPORT_MTL_H
 
-#include "base/arena.h"
-#include "hullwright/material.h"
+#include "import/readers.h"
 
 typedef struct hw_mtl_library hw_mtl_library;
 
-// The library lives in `scratch`, and the materials that it gives out in `out`.
-hw_mtl_library *hw_mtl_begin(hw_arena *out, hw_arena *scratch, const char *obj_path);
+// The library lives in `scratch`, and the materials that it gives out in the reader's arena.
+hw_mtl_library *hw_mtl_begin(hw_mesh_reader *reader, hw_arena *scratch);
 
 // Takes the text after "mtllib": one file name, or several. A missing file warns.
 void hw_mtl_load(hw_mtl_library *library, const char *files);

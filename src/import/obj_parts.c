@@ -7,7 +7,6 @@
 #include "import/mtl.h"
 #include "import/obj.h"
 #include "import/readers.h"
-#include "material/material.h"
 
 typedef struct run {
     size_t first, count;
@@ -22,7 +21,7 @@ typedef struct part {
 
 typedef struct sorter {
     const hw_obj *obj;
-    bool in_place; // The only part may use the file's arrays as they are.
+    bool in_place; // There is one part, which may keep the file's arrays.
     HW_ARRAY(part) parts;
 } sorter;
 
@@ -61,17 +60,6 @@ static void find_parts(hw_arena *scratch, sorter *sorted) {
     }
 }
 
-static bool uses_exactly(hw_arena *scratch, const hw_triangle *triangles, size_t triangle_count,
-                         size_t count) {
-    bool *used = HW_ALLOC_ZERO(scratch, bool, count + 1);
-    for (size_t t = 0; t < triangle_count; t++) {
-        for (int c = 0; c < 3; c++) {
-            used[hw_min_size(triangles[t].v[c], count)] = true;
-        }
-    }
-    return memchr(used, false, count + 1) == used + count;
-}
-
 // The positions, texture coordinates or normals of one part.
 typedef struct selection {
     hw_triangle *triangles;
@@ -83,9 +71,8 @@ static selection select_values(hw_arena *out, hw_arena *scratch, const sorter *s
                                const part *owner, hw_obj_kind kind) {
     const hw_obj *obj = sorted->obj;
     hw_triangle *all = obj->triangles[kind];
-    if (!all ||
-        (sorted->in_place && uses_exactly(scratch, all, obj->triangle_count, obj->counts[kind]))) {
-        return (selection){all, NULL, obj->counts[kind]};
+    if (!all) {
+        return (selection){0};
     }
     hw_triangle *triangles = all;
     if (!sorted->in_place) {
@@ -95,15 +82,16 @@ static selection select_values(hw_arena *out, hw_arena *scratch, const sorter *s
             memcpy(next, all + from->first, from->count * sizeof *next);
         }
     }
-    hw_corner_list list = {triangles, owner->triangle_count, sizeof *triangles, sizeof(uint32_t)};
-    hw_distinct_corners chosen = hw_index_corners(scratch, list, triangles);
-    return (selection){triangles, chosen.items, chosen.count};
+    hw_selection used =
+        hw_select_used(scratch, triangles, owner->triangle_count, obj->counts[kind]);
+    return (selection){triangles, used.chosen, used.count};
 }
 
 // A value that corners lack is zero.
-static void *pick_values(hw_arena *out, selection picked, void *values, size_t size) {
+static void *pick_values(hw_arena *out, const sorter *sorted, selection picked, void *values,
+                         size_t size) {
     if (!picked.chosen) {
-        return values;
+        return sorted->in_place ? values : hw_copy(out, values, picked.count, size);
     }
     char *copy = hw_alloc_zero(out, picked.count, size);
     for (size_t i = 0; i < picked.count; i++) {
@@ -120,9 +108,10 @@ static bool is_absent(selection picked) {
 }
 
 // Corners that lack a normal, among others that have one, take their triangle's.
-static hw_attribute pick_normals(hw_arena *out, selection picked, float *all, const hw_mesh *mesh) {
-    hw_attribute given = {pick_values(out, picked, all, 3 * sizeof *all), picked.count,
-                          picked.triangles};
+static hw_attribute pick_normals(hw_arena *out, const sorter *sorted, selection picked,
+                                 const hw_mesh *mesh) {
+    hw_attribute given = {pick_values(out, sorted, picked, sorted->obj->normals, 3 * sizeof(float)),
+                          picked.count, picked.triangles};
     HW_ARRAY(float) normals = {(float *)given.values, 3 * given.count, 3 * given.count};
     for (size_t i = 0; picked.chosen && i < 3 * mesh->triangle_count; i++) {
         uint32_t *index = &picked.triangles[i / 3].v[i % 3];
@@ -137,21 +126,6 @@ static hw_attribute pick_normals(hw_arena *out, selection picked, float *all, co
     return (hw_attribute){normals.items, normals.count / 3, picked.triangles};
 }
 
-// Colours are written as sRGB, from 0 to 1 or else to 255. A vertex without one is white.
-static hw_attribute linear_colors(float *colors, size_t count) {
-    float brightest = -1;
-    for (size_t i = 0; i < 4 * count; i++) {
-        brightest = i % 4 < 3 && colors[i] > brightest ? colors[i] : brightest;
-    }
-    double range = brightest >= 2 ? 255 : 1;
-    for (size_t i = 0; i < 4 * count; i++) {
-        double value = i % 4 == 3 && colors[i] <= 1 ? colors[i] : colors[i] / range;
-        value = isnan(value) ? 1 : hw_clamp(value, 0, 1);
-        colors[i] = (float)(i % 4 < 3 ? hw_srgb_to_linear(value) : value);
-    }
-    return brightest < 0 ? (hw_attribute){0} : (hw_attribute){colors, count};
-}
-
 static void build_part(hw_task *task, hw_arena *out, size_t index, void *user) {
     const sorter *sorted = user;
     const hw_obj *obj = sorted->obj;
@@ -159,34 +133,32 @@ static void build_part(hw_task *task, hw_arena *out, size_t index, void *user) {
     hw_arena *scratch = hw_scratch_begin(task);
     selection positions = select_values(out, scratch, sorted, owner, HW_OBJ_POSITION);
     hw_mesh *mesh = HW_NEW(out, hw_mesh);
-    *mesh = (hw_mesh){pick_values(out, positions, obj->positions, sizeof(hw_vec3)), positions.count,
-                      positions.triangles, owner->triangle_count};
+    *mesh = (hw_mesh){pick_values(out, sorted, positions, obj->positions, sizeof(hw_vec3)),
+                      positions.count, positions.triangles, owner->triangle_count};
 
     hw_attributes found = {0};
     selection uvs = select_values(out, scratch, sorted, owner, HW_OBJ_UV);
     if (!is_absent(uvs)) {
-        found.uvs = (hw_attribute){pick_values(out, uvs, obj->uvs, 2 * sizeof(float)), uvs.count,
-                                   uvs.triangles};
+        found.uvs = (hw_attribute){pick_values(out, sorted, uvs, obj->uvs, 2 * sizeof(float)),
+                                   uvs.count, uvs.triangles};
     }
     selection normals = select_values(out, scratch, sorted, owner, HW_OBJ_NORMAL);
     if (!is_absent(normals)) {
-        found.normals = pick_normals(out, normals, obj->normals, mesh);
+        found.normals = pick_normals(out, sorted, normals, mesh);
     }
     if (obj->colors) {
-        found.colors = linear_colors(pick_values(out, positions, obj->colors, 4 * sizeof(float)),
-                                     positions.count);
+        found.colors = hw_linear_colors(
+            pick_values(out, sorted, positions, obj->colors, 4 * sizeof(float)), positions.count);
     }
-    bool any = found.uvs.values || found.normals.values || found.colors.values;
-    owner->result =
-        (hw_mesh_part){.name = hw_valid_utf8(out, owner->name, strlen(owner->name)),
-                       .mesh = mesh,
-                       .attributes = any ? HW_COPY(out, hw_attributes, &found, 1) : NULL,
-                       .transform = hw_identity_affine()};
+    owner->result = (hw_mesh_part){.name = hw_valid_utf8(out, owner->name, strlen(owner->name)),
+                                   .mesh = mesh,
+                                   .attributes = hw_keep_attributes(out, found),
+                                   .transform = hw_identity_affine()};
     hw_scratch_end(scratch);
 }
 
 static void bind_materials(hw_mesh_reader *reader, hw_arena *scratch, const sorter *sorted) {
-    hw_mtl_library *library = hw_mtl_begin(reader->out, scratch, reader->path);
+    hw_mtl_library *library = hw_mtl_begin(reader, scratch);
     for (size_t i = 0; i < sorted->obj->labels.count; i++) {
         if (sorted->obj->labels.items[i].kind == HW_OBJ_LIBRARY) {
             hw_mtl_load(library, sorted->obj->labels.items[i].name);

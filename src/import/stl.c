@@ -4,7 +4,7 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "geometry/triangulate.h"
-#include "import/corners.h"
+#include "import/elements.h"
 #include "import/lines.h"
 #include "import/readers.h"
 
@@ -58,16 +58,8 @@ static hw_mesh read_binary(hw_task *task, hw_arena *out, hw_arena *scratch, hw_b
     hw_triangle *triangles = HW_ALLOC(out, hw_triangle, count);
     hw_corner_list list = {bytes.data + HEADER_SIZE + CORNER_SIZE, count, FACET_SIZE, CORNER_SIZE};
     hw_distinct_corners corners = hw_index_corners(scratch, list, triangles);
-    hw_vec3 *vertices = HW_ALLOC(out, hw_vec3, corners.count);
-    const float *xyz = corners.items;
-    for (size_t v = 0; v < corners.count; v++, xyz += 3) {
-        vertices[v] = hw_v3(xyz[0], xyz[1], xyz[2]);
-        if (!hw_vec3_finite(vertices[v])) {
-            hw_fail(task, HW_ERROR_INPUT,
-                    "a vertex is at (%g, %g, %g), which is not a finite position", xyz[0], xyz[1],
-                    xyz[2]);
-        }
-    }
+    hw_elements stored = hw_float_elements(corners.items, corners.count, 3);
+    hw_vec3 *vertices = hw_gather_positions(out, stored, hw_select_all(stored));
     return (hw_mesh){vertices, corners.count, triangles, count};
 }
 

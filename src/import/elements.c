@@ -1,0 +1,135 @@
+#include "import/elements.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+#include "base/math.h"
+#include "base/parallel.h"
+
+enum { BLOCK = 1 << 16 };
+
+typedef struct gather {
+    hw_elements from;
+    const uint32_t *chosen;
+    size_t width;
+    void *to;
+    atomic_bool not_finite;
+} gather;
+
+size_t hw_number_size(hw_number_type type) {
+    switch (type) {
+    case HW_INT8:
+    case HW_UINT8:
+        return 1;
+    case HW_INT16:
+    case HW_UINT16:
+        return 2;
+    case HW_UINT32:
+    case HW_FLOAT32:
+        return 4;
+    }
+    return 0;
+}
+
+static inline int64_t integer_at(const char *element, size_t component, hw_number_type type) {
+    uint16_t two;
+    uint32_t four;
+    switch (type) {
+    case HW_INT8:
+        return (int8_t)element[component];
+    case HW_UINT8:
+        return (uint8_t)element[component];
+    case HW_INT16:
+    case HW_UINT16:
+        memcpy(&two, element + component * sizeof two, sizeof two);
+        return type == HW_INT16 ? (int16_t)two : two;
+    default:
+        memcpy(&four, element + component * sizeof four, sizeof four);
+        return four;
+    }
+}
+
+static inline double number_at(const hw_elements *from, const char *element, size_t component) {
+    double number;
+    if (from->type == HW_FLOAT32) {
+        float stored;
+        memcpy(&stored, element + component * sizeof stored, sizeof stored);
+        number = stored;
+    } else {
+        number = (double)integer_at(element, component, from->type);
+    }
+    return from->unit > 0 ? hw_max(number / from->unit, -1) : number;
+}
+
+double hw_element_number(const hw_elements *elements, size_t index, size_t component) {
+    return number_at(elements, elements->data + index * elements->stride, component);
+}
+
+static void gather_floats(size_t begin, size_t end, void *user) {
+    const gather *job = user;
+    hw_elements from = job->from;
+    float *to = (float *)job->to + begin * job->width;
+    for (size_t i = begin; i < end; i++) {
+        const char *element = from.data + (job->chosen ? job->chosen[i] : i) * from.stride;
+        for (size_t c = 0; c < job->width; c++) {
+            double number = c < from.width ? number_at(&from, element, c) : 1;
+            *to++ = isfinite(number) ? (float)number : 0;
+        }
+    }
+}
+
+float *hw_gather_floats(hw_arena *out, hw_elements elements, hw_selection selection, size_t width) {
+    gather job = {elements, selection.chosen, width, HW_ALLOC(out, float, selection.count *width)};
+    hw_parallel_ranges(hw_arena_task(out), selection.count, BLOCK, gather_floats, &job);
+    return job.to;
+}
+
+static void gather_positions(size_t begin, size_t end, void *user) {
+    gather *job = user;
+    hw_elements from = job->from;
+    hw_vec3 *to = job->to;
+    bool finite = true;
+    for (size_t i = begin; i < end; i++) {
+        const char *element = from.data + (job->chosen ? job->chosen[i] : i) * from.stride;
+        hw_vec3 p = {number_at(&from, element, 0), number_at(&from, element, 1),
+                     number_at(&from, element, 2)};
+        finite &= isfinite(p.x + p.y + p.z) != 0;
+        to[i] = p;
+    }
+    if (!finite) {
+        job->not_finite = true;
+    }
+}
+
+hw_vec3 *hw_gather_positions(hw_arena *out, hw_elements elements, hw_selection selection) {
+    hw_vec3 *positions = HW_ALLOC(out, hw_vec3, selection.count);
+    gather job = {elements, selection.chosen, .to = positions};
+    hw_parallel_ranges(hw_arena_task(out), selection.count, BLOCK, gather_positions, &job);
+    for (const hw_vec3 *p = positions; job.not_finite; p++) {
+        if (!hw_vec3_finite(*p)) {
+            hw_fail(hw_arena_task(out), HW_ERROR_INPUT,
+                    "a vertex is at (%g, %g, %g), which is not a finite position", p->x, p->y,
+                    p->z);
+        }
+    }
+    return positions;
+}
+
+static void gather_indices(size_t begin, size_t end, void *user) {
+    const gather *job = user;
+    hw_elements from = job->from;
+    uint32_t *to = job->to;
+    if (from.type == HW_UINT32 && from.stride == sizeof *to) {
+        memcpy(to + begin, from.data + begin * sizeof *to, (end - begin) * sizeof *to);
+        return;
+    }
+    for (size_t i = begin; i < end; i++) {
+        to[i] = (uint32_t)integer_at(from.data + i * from.stride, 0, from.type);
+    }
+}
+
+uint32_t *hw_gather_indices(hw_arena *out, hw_elements elements) {
+    gather job = {elements, .to = HW_ALLOC(out, uint32_t, elements.count)};
+    hw_parallel_ranges(hw_arena_task(out), elements.count, (size_t)4 * BLOCK, gather_indices, &job);
+    return job.to;
+}
