@@ -7,7 +7,10 @@
 
 typedef struct hw_output_options {
     bool scene_xml;
-    double timestep; // Seconds. NaN takes the scene's own, or else MuJoCo's default.
+    double timestep; // Seconds. NaN is MuJoCo's default, or the scene's own if that is smaller.
+    bool absolute_controls;
+    bool obj_meshes;
+    bool flex_full_dofs;
 } hw_output_options;
 
 // Writes a built scene in the format of the extension: .xml (MJCF), .urdf, .usda, .usdz, .glb or

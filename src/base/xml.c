@@ -62,6 +62,18 @@ static void set_borrowed(hw_xml *element, const char *attribute, const char *val
     (*slot)->value = value;
 }
 
+hw_xml *hw_xml_add_copy(hw_xml *parent, const hw_xml *node) {
+    hw_xml *copy = add_node(parent, node->kind, node->name);
+    hw_xml_attribute **slot = &copy->attributes;
+    for (const hw_xml_attribute *at = node->attributes; at; at = at->next, slot = &(*slot)->next) {
+        *slot = HW_COPY(parent->arena, hw_xml_attribute, at, 1);
+    }
+    for (const hw_xml *child = node->first; child; child = child->next) {
+        hw_xml_add_copy(copy, child);
+    }
+    return copy;
+}
+
 void hw_xml_set(hw_xml *element, const char *attribute, const char *value) {
     set_borrowed(element, attribute, hw_string_copy(element->arena, value));
 }

@@ -44,6 +44,8 @@ const char *hw_xml_get(const hw_xml *element, const char *attribute);
 // Building. Tags and attribute names are borrowed; values are copied, and escaped when written.
 hw_xml *hw_xml_root(hw_arena *out, const char *name);
 hw_xml *hw_xml_add(hw_xml *parent, const char *name);
+// Adds a copy of `node` and all that is in it. The copy borrows its strings.
+hw_xml *hw_xml_add_copy(hw_xml *parent, const hw_xml *node);
 // Moves `node` to just before `sibling`.
 void hw_xml_move_before(hw_xml *node, hw_xml *sibling);
 // Takes a node from its parent. A loop over the siblings may go on from it.

@@ -7,8 +7,9 @@ static const struct {
     const char *extension;
     hw_exporter *write;
 } FORMATS[] = {
-    {".xml", NULL},  {".urdf", NULL}, {".usda", NULL},
-    {".usdz", NULL}, {".glb", NULL},  {".obj", hw_export_obj},
+    {".xml", hw_export_mjcf}, // MJCF
+    {".urdf", NULL},          {".usda", NULL},         {".usdz", NULL},
+    {".glb", NULL},           {".obj", hw_export_obj},
 };
 
 static hw_exporter *find_exporter(hw_task *task, const char *path) {
