@@ -9,7 +9,7 @@ static const hw_option OPTIONS[] = {
     {HW_FIELD(decompose, real_metric), HW_OPTION_BOOL, false, .help = "Read threshold in metres"},
     {HW_FIELD(decompose, max_convex_hull), HW_OPTION_INTEGER, -1, -1, 1e15,
      .help = "Most hulls for one mesh, even past the threshold; -1 is no cap"},
-    {HW_FIELD(decompose, max_ch_vertex), HW_OPTION_INTEGER, 64, 4, 1e15,
+    {HW_FIELD(decompose, max_ch_vertex), HW_OPTION_INTEGER, 256, 4, 1e15,
      .help = "Most vertices in one hull"},
     {HW_FIELD(decompose, resolution), HW_OPTION_INTEGER, 1000, 1, 1e15,
      .help = "Density of the samples that guide the search; the threshold holds at any value"},

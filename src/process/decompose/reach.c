@@ -74,7 +74,8 @@ static verdict judge_exactly(survey *s, const hw_vec3 corners[3], hw_vec3 centre
     }
     bool by_cap = nearest.triangle < s->space->solid.cap_count;
     bool matters = nearest.distance > (s->measuring ? s->deepest : s->limit);
-    if ((matters || by_cap) && hw_is_inside(s->space, centre)) {
+    if ((matters || by_cap || nearest.distance > 0.7 * s->limit) &&
+        hw_is_inside(s->space, centre)) {
         // The ball out to the nearest surface is inside too.
         if (radius <= nearest.distance + (by_cap ? CAP_REACH : 1) * s->limit) {
             return SHALLOW;

@@ -1,0 +1,236 @@
+#include "process/decompose/sight.h"
+
+#include <string.h>
+
+#include "base/parallel.h"
+#include "base/simd.h"
+#include "tune.h"
+
+enum { ROWS_PER_TASK = 32 };
+
+// Points of the surface, from which well-spread samples are picked. The count is a multiple of 8.
+typedef struct pool {
+    float *x, *y, *z;
+    uint32_t *triangles;
+    size_t count;
+} pool;
+
+typedef struct chords {
+    const hw_space *space;
+    float x[HW_SAMPLES], y[HW_SAMPLES], z[HW_SAMPLES]; // In cells, from the first cell's corner.
+    uint8_t depths[HW_SAMPLES][HW_SAMPLES];
+    int steps;
+    bool avx2;
+} chords;
+
+static void add_to_pool(pool *points, hw_vec3 point, uint32_t triangle) {
+    points->x[points->count] = (float)point.x;
+    points->y[points->count] = (float)point.y;
+    points->z[points->count] = (float)point.z;
+    points->triangles[points->count++] = triangle;
+}
+
+static void draw_by_area(hw_arena *scratch, pool *points, const hw_mesh *surface, size_t count,
+                         hw_random *random) {
+    // A fine mesh is represented by every so many of its triangles.
+    size_t stride = surface->triangle_count / (2 * count) + 1;
+    size_t chosen = surface->triangle_count / stride;
+    double *totals = HW_ALLOC(scratch, double, chosen), total = 0;
+    uint32_t *triangles = HW_ALLOC(scratch, uint32_t, chosen);
+    for (size_t i = 0; i < chosen; i++) {
+        triangles[i] = (uint32_t)(i * stride + hw_random_below(random, (uint32_t)stride));
+        totals[i] = total += hw_length(hw_face_normal(surface, triangles[i]));
+    }
+    for (size_t n = 0, i = 0; n < count; n++) {
+        while (i + 1 < chosen && totals[i] * (double)count < total * ((double)n + 0.5)) {
+            i++;
+        }
+        double u = hw_random_real(random), v = hw_random_real(random);
+        if (u + v > 1) {
+            u = 1 - u, v = 1 - v;
+        }
+        uint32_t t = triangles[i];
+        hw_vec3 a = hw_corner(surface, t, 0);
+        hw_vec3 point = hw_add_scaled(hw_lerp(a, hw_corner(surface, t, 1), u),
+                                      hw_sub(hw_corner(surface, t, 2), a), v);
+        add_to_pool(points, point, t);
+    }
+}
+
+// Points by area cover faces, points on edges find thin features, and hull vertices the extremes.
+static pool fill_pool(hw_arena *scratch, const hw_part *part, size_t resolution,
+                      hw_random *random) {
+    const hw_mesh *surface = &part->surface, *hull = &part->cover.mesh;
+    size_t capacity = (resolution + hull->vertex_count + 7) / 8 * 8;
+    pool points = {HW_ALLOC(scratch, float, capacity), HW_ALLOC(scratch, float, capacity),
+                   HW_ALLOC(scratch, float, capacity), HW_ALLOC(scratch, uint32_t, capacity), 0};
+    for (size_t v = 0; v < hull->vertex_count; v++) {
+        add_to_pool(&points, hull->vertices[v], HW_NO_TRIANGLE);
+    }
+    if (surface->triangle_count > 0) {
+        draw_by_area(scratch, &points, surface, resolution * T(AREA, .6), random);
+    }
+    while (points.count < capacity && surface->triangle_count > 0) {
+        uint32_t t = hw_random_below(random, (uint32_t)surface->triangle_count);
+        int corner = (int)hw_random_below(random, 3);
+        double along = hw_max(0, 2 * hw_random_real(random) - 1);
+        add_to_pool(
+            &points,
+            hw_lerp(hw_corner(surface, t, corner), hw_corner(surface, t, (corner + 1) % 3), along),
+            t);
+    }
+    while (points.count < capacity) {
+        add_to_pool(&points, surface->vertices[points.count % part->point_count], HW_NO_TRIANGLE);
+    }
+    return points;
+}
+
+// Takes the point that is furthest from those taken so far, again and again.
+HW_INLINE void spread_body(const pool *points, float *gaps, uint32_t *picks, float *last_gap) {
+    for (size_t i = 0; i < points->count; i++) {
+        gaps[i] = INFINITY;
+    }
+    uint32_t pick = 0;
+    for (size_t n = 0; n < HW_SAMPLES; n++) {
+        picks[n] = pick;
+        float x = points->x[pick], y = points->y[pick], z = points->z[pick];
+        hw_f32x8 widest = hw_splat8(-1);
+        hw_i32x8 where = {0}, here = {0};
+        for (size_t i = 0; i < points->count; i += 8, here += 8) {
+            hw_f32x8 dx = *(hw_f32x8 *)(points->x + i) - x, dy = *(hw_f32x8 *)(points->y + i) - y;
+            hw_f32x8 dz = *(hw_f32x8 *)(points->z + i) - z;
+            hw_f32x8 gap = hw_min8(*(hw_f32x8 *)(gaps + i), dx * dx + dy * dy + dz * dz);
+            *(hw_f32x8 *)(gaps + i) = gap;
+            where = (hw_i32x8)hw_select8(gap > widest, (hw_f32x8)here, (hw_f32x8)where);
+            widest = hw_max8(gap, widest);
+        }
+        int lane = __builtin_ctz(hw_bits8(widest == hw_max_across8(widest)));
+        pick = (uint32_t)(where[lane] + lane);
+        *last_gap = widest[lane];
+    }
+}
+HW_KERNEL(spread, (const pool *points, float *gaps, uint32_t *picks, float *last_gap),
+          (points, gaps, picks, last_gap))
+
+static void pick_samples(hw_arena *scratch, hw_sight *sight, const pool *points,
+                         const hw_mesh *surface) {
+    uint32_t picks[HW_SAMPLES];
+    float gap_squared;
+    float *gaps = HW_ALLOC(scratch, float, points->count);
+    HW_DISPATCH(hw_use_avx2(hw_arena_task(scratch)), spread)(points, gaps, picks, &gap_squared);
+    sight->spacing = sqrt((double)gap_squared);
+    for (size_t i = 0; i < HW_SAMPLES; i++) {
+        uint32_t pick = picks[i], triangle = points->triangles[pick];
+        sight->x[i] = points->x[pick], sight->y[i] = points->y[pick], sight->z[i] = points->z[pick];
+        sight->normals[i] = triangle == HW_NO_TRIANGLE
+                                ? hw_v3(0, 0, 0)
+                                : hw_normalize(hw_face_normal(surface, triangle));
+    }
+}
+
+// The greatest depth at a few steps along each chord from sample `row` to an earlier one.
+HW_INLINE void trace_row_body(chords *all, size_t row) {
+    const uint8_t *grid = all->space->depths;
+    int32_t rows = (int32_t)all->space->lattice.size[1],
+            columns = (int32_t)all->space->lattice.size[2];
+    size_t count = (row + 8) / 8 * 8;
+    uint8_t *depths = all->depths[row];
+    memset(depths, 0, count);
+    for (int step = 1; step < all->steps; step++) {
+        float t = (float)step / (float)all->steps, rest = 1 - t;
+        float x = all->x[row] * rest, y = all->y[row] * rest, z = all->z[row] * rest;
+        int32_t nodes[HW_SAMPLES];
+        for (size_t j = 0; j < count; j += 8) {
+            hw_i32x8 ix = __builtin_convertvector(*(hw_f32x8 *)(all->x + j) * t + x, hw_i32x8);
+            hw_i32x8 iy = __builtin_convertvector(*(hw_f32x8 *)(all->y + j) * t + y, hw_i32x8);
+            hw_i32x8 iz = __builtin_convertvector(*(hw_f32x8 *)(all->z + j) * t + z, hw_i32x8);
+            *(hw_i32x8 *)(nodes + j) = (ix * rows + iy) * columns + iz;
+        }
+        uint8_t found[HW_SAMPLES];
+#pragma GCC unroll 8
+        for (size_t j = 0; j < count; j++) {
+            found[j] = grid[(uint32_t)nodes[j]];
+        }
+        for (size_t j = 0; j < count; j++) {
+            depths[j] = found[j] > depths[j] ? found[j] : depths[j];
+        }
+    }
+}
+HW_KERNEL(trace_row, (chords * all, size_t row), (all, row))
+
+// The long rows go first, so that threads finish together.
+static void trace_rows(size_t begin, size_t end, void *user) {
+    for (size_t i = begin; i < end; i++) {
+        HW_DISPATCH(((chords *)user)->avx2, trace_row)(user, HW_SAMPLES - 1 - i);
+    }
+}
+
+// Returns the greatest depth of all.
+static int trace_chords(hw_task *task, chords *all, const hw_sight *sight) {
+    const hw_lattice *lattice = &all->space->lattice;
+    hw_vec3 half = {0.5, 0.5, 0.5},
+            last = {(double)lattice->size[0] - 1, (double)lattice->size[1] - 1,
+                    (double)lattice->size[2] - 1};
+    hw_box box = hw_empty_box();
+    for (size_t i = 0; i < HW_SAMPLES; i++) {
+        hw_vec3 p =
+            hw_scale(hw_sub(hw_sample_position(sight, i), lattice->origin), 1 / lattice->cell_size);
+        p = hw_vec3_min(hw_vec3_max(hw_add(p, half), half), last);
+        all->x[i] = (float)p.x, all->y[i] = (float)p.y, all->z[i] = (float)p.z;
+        box = hw_box_include(box, p);
+    }
+    all->steps = 2 * (int)hw_clamp(hw_longest_side(box) / T(STEP, 12) + 1, 2, T(MAXSTEP, 6));
+    hw_parallel_ranges(task, HW_SAMPLES, ROWS_PER_TASK, trace_rows, all);
+    uint8_t deepest = 0;
+    for (size_t i = 0; i < HW_SAMPLES; i++) {
+        all->depths[i][i] = 0;
+        for (size_t j = 0; j < i; j++) {
+            all->depths[j][i] = all->depths[i][j];
+        }
+        for (size_t j = 0; j < i; j++) {
+            deepest = all->depths[i][j] > deepest ? all->depths[i][j] : deepest;
+        }
+    }
+    return deepest;
+}
+
+// Compares eight depths at a time. They are below 128, so each byte has a spare top bit.
+static hw_sample_set shallower_than(const uint8_t *depths, int limit) {
+    const uint64_t ones = 0x0101010101010101U, gather_top_bits = 0x0002040810204081U;
+    hw_sample_set set = {0};
+#pragma GCC unroll 8
+    for (size_t j = 0; j < HW_SAMPLES; j += 8) {
+        uint64_t eight;
+        memcpy(&eight, depths + j, 8);
+        uint64_t tops = ((uint64_t)(128 + limit) * ones - eight) & 128 * ones;
+        set.words[j / 64] |= (tops * gather_top_bits) >> 56 << (j % 64);
+    }
+    return set;
+}
+
+hw_sight *hw_survey_part(hw_arena *out, const hw_problem *problem, const hw_part *part,
+                         hw_random *random) {
+    hw_task *task = hw_arena_task(out);
+    hw_arena *scratch = hw_scratch_begin(task);
+    hw_sight *sight = HW_ALLOC(out, hw_sight, 1);
+    pool points = fill_pool(scratch, part, problem->resolution, random);
+    pick_samples(scratch, sight, &points, &part->surface);
+
+    chords *all = HW_ALLOC(scratch, chords, 1);
+    all->space = &problem->space;
+    all->avx2 = hw_use_avx2(task);
+    int deepest = trace_chords(task, all, sight);
+    double limit = problem->threshold / problem->space.lattice.cell_size * HW_DEPTH_STEPS;
+    limit = hw_min(T(THETA, 0.95) * limit, T(REL, 0.8) * deepest);
+    double shares[] = {1, T(L1, 0.7), T(L2, 0.4)};
+    for (int level = 0; level < HW_SIGHT_LEVELS; level++) {
+        for (size_t i = 0; i < HW_SAMPLES; i++) {
+            sight->seen[level][i] = shallower_than(all->depths[i], (int)(shares[level] * limit));
+        }
+    }
+    for (size_t n = 1; n <= HW_SAMPLES; n++) {
+        sight->reciprocals[n] = 1.0F / (float)n;
+    }
+    hw_scratch_end(scratch);
+    return sight;
+}

@@ -1,0 +1,41 @@
+// A part as a few hundred points, and which of them see each other: the chord between them stays
+// shallow. Points that share a hull must, so this predicts the hulls that a subset needs, in well
+// under a microsecond and with no geometry.
+#ifndef HW_DECOMPOSE_SIGHT_H
+#define HW_DECOMPOSE_SIGHT_H
+
+#include "base/random.h"
+#include "process/decompose/part.h"
+
+enum {
+    HW_SAMPLES = 256,
+    HW_SET_WORDS = HW_SAMPLES / 64,
+    // Sight is judged against this many depths. The first is the threshold, and the stricter ones
+    // tell a snug hull from one that only just fits.
+    HW_SIGHT_LEVELS = 3,
+};
+
+typedef struct hw_sample_set {
+    uint64_t words[HW_SET_WORDS];
+} hw_sample_set;
+
+typedef struct hw_sight {
+    float x[HW_SAMPLES], y[HW_SAMPLES], z[HW_SAMPLES];
+    hw_vec3 normals[HW_SAMPLES]; // Of the triangle that each lies on, or zero.
+    double spacing;              // No point of the surface is much further from a sample.
+    hw_sample_set seen[HW_SIGHT_LEVELS][HW_SAMPLES];
+    float reciprocals[HW_SAMPLES + 1];
+} hw_sight;
+
+hw_sight *hw_survey_part(hw_arena *out, const hw_problem *problem, const hw_part *part,
+                         hw_random *random);
+
+static inline hw_vec3 hw_sample_position(const hw_sight *sight, size_t index) {
+    return hw_v3(sight->x[index], sight->y[index], sight->z[index]);
+}
+
+static inline bool hw_set_has(const hw_sample_set *set, size_t index) {
+    return set->words[index / 64] >> (index % 64) & 1;
+}
+
+#endif
