@@ -3,6 +3,7 @@ project(hullwright VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "USD scenes and mesh files to simulation-ready assets")
 
 option(HULLWRIGHT_DEVELOPER "Build the tests, with warnings as errors" OFF)
+option(HULLWRIGHT_FUZZ "Build the libFuzzer targets (clang)" OFF)
 set(HULLWRIGHT_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -30,13 +31,14 @@ if(HULLWRIGHT_SANITIZE)
   add_compile_options(-O1 -fsanitize=${HULLWRIGHT_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${HULLWRIGHT_SANITIZE})
+  add_compile_definitions(HW_SANITIZED)
 endif()
 
 include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c src/*.cpp)
-list(FILTER library_sources EXCLUDE REGEX "/src/(cli|helper)/[^/]*$")
+list(FILTER library_sources EXCLUDE REGEX "/src/(cli(/batch)?|helper)/[^/]*$")
 add_library(hullwright_objects OBJECT ${library_sources})
 target_include_directories(hullwright_objects PRIVATE include src)
 target_link_libraries(hullwright_objects PRIVATE hullwright_dependencies)
@@ -46,23 +48,29 @@ foreach(kind static shared)
   add_library(hullwright_${kind} ${linkage} $<TARGET_OBJECTS:hullwright_objects>)
   target_include_directories(hullwright_${kind} PUBLIC
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-  target_link_libraries(hullwright_${kind} PRIVATE hullwright_dependencies)
+  target_link_libraries(hullwright_${kind} PRIVATE $<BUILD_INTERFACE:hullwright_dependencies>)
   set_target_properties(hullwright_${kind} PROPERTIES OUTPUT_NAME hullwright EXPORT_NAME ${kind})
 endforeach()
 set_target_properties(hullwright_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 target_link_options(hullwright_shared PRIVATE LINKER:--no-undefined)
 
-file(GLOB program_sources CONFIGURE_DEPENDS src/cli/*.c)
-add_executable(hullwright ${program_sources})
-target_include_directories(hullwright PRIVATE include)
-target_link_libraries(hullwright PRIVATE $<TARGET_FILE:hullwright_static> hullwright_program_dependencies)
-add_dependencies(hullwright hullwright_static)
-set_target_properties(hullwright PROPERTIES LINKER_LANGUAGE CXX)
+include(cmake/helper.cmake)
+
+file(GLOB_RECURSE program_sources CONFIGURE_DEPENDS src/cli/*.c)
+add_executable(hullwright ${program_sources} $<TARGET_OBJECTS:hullwright_objects>)
+target_include_directories(hullwright PRIVATE include src/cli)
+target_link_libraries(hullwright PRIVATE hullwright_program_dependencies)
+add_dependencies(hullwright hullwright-assimp hullwright-draco)
 
 # What users run, without the tests.
 add_custom_target(products DEPENDS hullwright hullwright_static hullwright_shared)
 
+include(cmake/install.cmake)
+
 if(HULLWRIGHT_DEVELOPER)
   enable_testing()
   add_subdirectory(tests/unit)
+endif()
+if(HULLWRIGHT_FUZZ)
+  add_subdirectory(fuzz)
 endif()

@@ -4,24 +4,25 @@ find_package(PkgConfig)
 find_package(Threads REQUIRED)
 
 # Each is a pkg-config module and the Debian package that has it.
-set(required_modules
+set(library_needs
     liblz4:liblz4-dev minizip:libminizip-dev libcrypto:libssl-dev libpcre2-8:libpcre2-dev
     jansson:libjansson-dev expat:libexpat1-dev libpng:libpng-dev libjpeg:libjpeg-dev stb:libstb-dev
-    draco:libdraco-dev zlib:zlib1g-dev)
+    zlib:zlib1g-dev)
+set(other_needs assimp:libassimp-dev draco:libdraco-dev)
+if(HULLWRIGHT_DEVELOPER)
+  list(APPEND other_needs cmocka:libcmocka-dev)
+endif()
+list(TRANSFORM library_needs REPLACE ":.*" "" OUTPUT_VARIABLE modules)
 
-set(modules "")
 set(missing_packages "")
 if(NOT PKG_CONFIG_FOUND)
   list(APPEND missing_packages pkg-config)
 endif()
-foreach(entry ${required_modules})
-  string(REPLACE ":" ";" entry ${entry})
-  list(GET entry 0 module)
-  list(GET entry 1 package)
-  list(APPEND modules ${module})
-  execute_process(COMMAND ${PKG_CONFIG_EXECUTABLE} --exists ${module} RESULT_VARIABLE absent)
+foreach(need ${library_needs} ${other_needs})
+  string(REGEX MATCH "(.*):(.*)" need ${need})
+  execute_process(COMMAND ${PKG_CONFIG_EXECUTABLE} --exists ${CMAKE_MATCH_1} RESULT_VARIABLE absent)
   if(NOT absent EQUAL 0)
-    list(APPEND missing_packages ${package})
+    list(APPEND missing_packages ${CMAKE_MATCH_2})
   endif()
 endforeach()
 find_library(meshoptimizer_library meshoptimizer)
