@@ -9,7 +9,7 @@ static const struct {
 } FORMATS[] = {
     {".xml", hw_export_mjcf}, // MJCF
     {".urdf", NULL},          {".usda", NULL},         {".usdz", NULL},
-    {".glb", NULL},           {".obj", hw_export_obj},
+    {".glb", hw_export_glb},  {".obj", hw_export_obj},
 };
 
 static hw_exporter *find_exporter(hw_task *task, const char *path) {

@@ -96,6 +96,8 @@ hw_distinct_corners hw_index_corners(hw_arena *out, hw_corner_list list, hw_tria
             index_batch(&table, batch, triangles + done, 4);
         } else if (list.corner_size == 12) {
             index_batch(&table, batch, triangles + done, 12);
+        } else if (list.corner_size == 16) {
+            index_batch(&table, batch, triangles + done, 16);
         } else {
             index_batch(&table, batch, triangles + done, 24);
         }

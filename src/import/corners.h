@@ -9,7 +9,7 @@ typedef struct hw_corner_list {
     const void *first;
     size_t triangle_count;
     size_t stride;      // Bytes from one triangle to the next.
-    size_t corner_size; // 4, 12 or 24 bytes.
+    size_t corner_size; // 4, 12, 16 or 24 bytes.
 } hw_corner_list;
 
 typedef struct hw_distinct_corners {

@@ -15,10 +15,6 @@
 #include "base/math.h"
 #include "helper/protocol.h"
 
-#ifndef HW_HELPER_FOLDER
-#define HW_HELPER_FOLDER "/usr/local/libexec/hullwright"
-#endif
-
 enum { POLL_MILLISECONDS = 20, READ_SIZE = 1 << 18 };
 
 // Many times what real files need. Draco data is the densest, at about a byte a triangle.

@@ -1,10 +1,8 @@
 #include "import/gltf/material.h"
 
 #include "base/text.h"
+#include "import/gltf/conventions.h"
 #include "material/image.h"
-#include "material/material.h"
-
-enum { CLAMP_TO_EDGE = 33071, MIRRORED_REPEAT = 33648 };
 
 // The model has no refraction, so clear glass keeps this much opacity, in order to be seen.
 static const double GLASS_OPACITY = 0.25;
@@ -46,19 +44,16 @@ static const hw_image *read_image(hw_gltf *gltf, hw_gltf_object texture) {
 
 static hw_wrap read_wrap(hw_gltf *gltf, hw_gltf_object sampler, const char *key) {
     size_t mode = hw_gltf_size(gltf, sampler, key);
-    return mode == CLAMP_TO_EDGE     ? HW_WRAP_CLAMP
-           : mode == MIRRORED_REPEAT ? HW_WRAP_MIRROR
-                                     : HW_WRAP_REPEAT;
+    return mode == HW_GLTF_CLAMP_TO_EDGE     ? HW_WRAP_CLAMP
+           : mode == HW_GLTF_MIRRORED_REPEAT ? HW_WRAP_MIRROR
+                                             : HW_WRAP_REPEAT;
 }
 
-// glTF's v runs down from the top of the image, and its rotation is clockwise in those axes.
 static hw_uv_transform read_uv_transform(hw_gltf *gltf, hw_gltf_object extension) {
-    const hw_uv_transform flip = {{{1, 0, 0}, {0, -1, 1}}};
     hw_uv_placement placement = {{1, 1}, -hw_gltf_number(gltf, extension, "rotation", 0)};
     hw_gltf_numbers(gltf, extension, "scale", placement.scale, 2);
     hw_gltf_numbers(gltf, extension, "offset", placement.translation, 2);
-    return hw_uv_transform_mul(
-        flip, hw_uv_transform_mul(hw_uv_transform_from_placement(placement), flip));
+    return hw_flip_uv_transform(hw_uv_transform_from_placement(placement));
 }
 
 // `key` names a textureInfo. NULL if it is absent or cannot be used.
