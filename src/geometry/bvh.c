@@ -5,7 +5,6 @@
 #include <float.h>
 #include <string.h>
 
-#include "base/simd.h"
 #include "geometry/distance.h"
 
 enum {
@@ -24,7 +23,7 @@ static const double LIMIT_PADDING = 1 + 2e-6;
 // Its square, tripled, is still a float.
 static const double FAR_AWAY = 1e18;
 
-// An unused child has an empty box, which no query reaches.
+// Unused children come last. Each is 0 and has an empty box, which no query reaches.
 typedef struct hw_bvh_node {
     hw_f32x8 low[3], high[3];
     uint32_t child[WIDTH]; // A node, or an item with ITEM_FLAG.
@@ -301,6 +300,7 @@ HW_INLINE float limit_key(const probe *p, double limit) {
 
 HW_INLINE hw_f32x8 point_keys(const bvh_node *node, const probe *p) {
     hw_f32x8 sum = hw_splat8(0);
+#pragma GCC unroll 3
     for (int axis = 0; axis < 3; axis++) {
         hw_f32x8 gap =
             hw_max8(node->low[axis] - p->origin[axis], p->origin[axis] - node->high[axis]);
@@ -313,6 +313,7 @@ HW_INLINE hw_f32x8 point_keys(const bvh_node *node, const probe *p) {
 HW_INLINE hw_f32x8 ray_keys(const bvh_node *node, const probe *p) {
     hw_f32x8 enter = hw_splat8(0);
     hw_f32x8 leave = hw_splat8(INFINITY);
+#pragma GCC unroll 3
     for (int axis = 0; axis < 3; axis++) {
         float inverse = p->inverse_direction[axis];
         const hw_f32x8 *first = inverse < 0 ? node->high : node->low;
@@ -404,6 +405,64 @@ void hw_bvh_visit_ray(const hw_bvh *bvh, hw_ray ray, hw_search_fn *visit, void *
     HW_DISPATCH(bvh->avx2, visit_ray)(bvh, &ray, visit, user);
 }
 
+// The children that any point of the packet reaches. `keys` receives each point's ranking.
+HW_INLINE unsigned reached_by_packet(const bvh_node *node, const hw_packet *packet,
+                                     hw_f32x8 keys[WIDTH]) {
+    unsigned lanes = 0;
+    for (int lane = 0; lane < WIDTH && node->child[lane]; lane++) {
+        hw_f32x8 sum = hw_splat8(0);
+#pragma GCC unroll 3
+        for (int axis = 0; axis < 3; axis++) {
+            hw_f32x8 position = packet->position[axis];
+            hw_f32x8 gap = hw_min8(hw_max8(position, hw_splat8(node->low[axis][lane])),
+                                   hw_splat8(node->high[axis][lane])) -
+                           position;
+            sum += gap * gap;
+        }
+        keys[lane] = sum;
+        lanes |= (unsigned)(hw_bits8(sum < packet->limit) != 0) << lane;
+    }
+    return lanes;
+}
+
+HW_INLINE void visit_packet_body(const hw_bvh *bvh, hw_packet *packet, hw_packet_fn *visit,
+                                 void *user) {
+    struct {
+        hw_f32x8 keys;
+        uint32_t child;
+    } stack[STACK_SIZE];
+    size_t top = 1;
+    stack[0].keys = hw_splat8(0);
+    stack[0].child = 0;
+    while (top > 0) {
+        if (!hw_bits8(stack[--top].keys < packet->limit)) {
+            continue;
+        }
+        const bvh_node *node = &bvh->nodes[stack[top].child];
+        hw_f32x8 keys[WIDTH];
+        size_t base = top;
+        for (unsigned lanes = reached_by_packet(node, packet, keys); lanes; lanes &= lanes - 1) {
+            int lane = __builtin_ctz(lanes);
+            if (node->child[lane] & ITEM_FLAG) {
+                visit(node->child[lane] & ~ITEM_FLAG, packet, user);
+                continue;
+            }
+            size_t at = top++;
+            for (; at > base && stack[at - 1].keys[0] < keys[lane][0]; at--) {
+                stack[at] = stack[at - 1];
+            }
+            stack[at].keys = keys[lane];
+            stack[at].child = node->child[lane];
+        }
+    }
+}
+HW_KERNEL(visit_packet, (const hw_bvh *bvh, hw_packet *packet, hw_packet_fn *visit, void *user),
+          (bvh, packet, visit, user))
+
+void hw_bvh_visit_packet(const hw_bvh *bvh, hw_packet *packet, hw_packet_fn *visit, void *user) {
+    HW_DISPATCH(bvh->avx2, visit_packet)(bvh, packet, visit, user);
+}
+
 typedef struct nearest_query {
     const hw_mesh *mesh;
     hw_vec3 point;
@@ -460,7 +519,8 @@ typedef struct ray_query {
     hw_ray ray;
     hw_mat3 frame;
     bool any;
-    hw_hit best;
+    hw_hit *hits; // In order of t.
+    size_t count, capacity;
 } ray_query;
 
 // Triangles are tested in a frame where the ray is the Z axis. Neighbours then agree about the side
@@ -487,8 +547,16 @@ HW_INLINE double try_hit(uint32_t triangle, double limit, void *user) {
     if (!(t > query->ray.near && t < limit)) {
         return limit;
     }
-    query->best = (hw_hit){triangle, t, weights.y / whole, weights.z / whole};
-    return query->any ? -INFINITY : t;
+    query->count += query->count < query->capacity;
+    size_t at = query->count - 1;
+    for (; at > 0 && query->hits[at - 1].t > t; at--) {
+        query->hits[at] = query->hits[at - 1];
+    }
+    query->hits[at] = (hw_hit){triangle, t, weights.y / whole, weights.z / whole};
+    if (query->count < query->capacity) {
+        return limit;
+    }
+    return query->any ? -INFINITY : query->hits[query->count - 1].t;
 }
 
 HW_INLINE void find_hit_body(const hw_bvh *bvh, ray_query *query) {
@@ -496,21 +564,28 @@ HW_INLINE void find_hit_body(const hw_bvh *bvh, ray_query *query) {
 }
 HW_KERNEL(find_hit, (const hw_bvh *bvh, ray_query *query), (bvh, query))
 
-static hw_hit cast(const hw_bvh *bvh, hw_ray ray, bool any) {
+static size_t cast(const hw_bvh *bvh, hw_ray ray, bool any, hw_hit *hits, size_t capacity) {
     hw_vec3 d = ray.direction;
     hw_vec3 x = fabs(d.x) > fabs(d.z) ? hw_v3(-d.y, d.x, 0) : hw_v3(0, -d.z, d.y);
     hw_vec3 y = hw_cross(d, x);
     hw_vec3 z = hw_scale(d, 1 / hw_length_squared(d));
     hw_mat3 frame = {{{x.x, x.y, x.z}, {y.x, y.y, y.z}, {z.x, z.y, z.z}}};
-    ray_query query = {&bvh->mesh, ray, frame, any, {HW_NO_TRIANGLE, ray.far, 0, 0}};
+    ray_query query = {&bvh->mesh, ray, frame, any, hits, 0, capacity};
     HW_DISPATCH(bvh->avx2, find_hit)(bvh, &query);
-    return query.best;
+    return query.count;
 }
 
 hw_hit hw_bvh_cast(const hw_bvh *bvh, hw_ray ray) {
-    return cast(bvh, ray, false);
+    hw_hit hit = {HW_NO_TRIANGLE, ray.far, 0, 0};
+    cast(bvh, ray, false, &hit, 1);
+    return hit;
 }
 
 bool hw_bvh_blocked(const hw_bvh *bvh, hw_ray ray) {
-    return cast(bvh, ray, true).triangle != HW_NO_TRIANGLE;
+    hw_hit hit;
+    return cast(bvh, ray, true, &hit, 1) > 0;
+}
+
+size_t hw_bvh_cast_all(const hw_bvh *bvh, hw_ray ray, hw_hit *hits, size_t capacity) {
+    return cast(bvh, ray, false, hits, capacity);
 }

@@ -5,6 +5,7 @@
 #ifndef HW_GEOMETRY_BVH_H
 #define HW_GEOMETRY_BVH_H
 
+#include "base/simd.h"
 #include "geometry/mesh.h"
 
 #define HW_NO_TRIANGLE UINT32_MAX
@@ -54,6 +55,9 @@ typedef struct hw_hit {
 hw_hit hw_bvh_cast(const hw_bvh *bvh, hw_ray ray);
 bool hw_bvh_blocked(const hw_bvh *bvh, hw_ray ray);
 
+// The nearest `capacity` hits, in order, and their number. A ray through an edge hits both sides.
+size_t hw_bvh_cast_all(const hw_bvh *bvh, hw_ray ray, hw_hit *hits, size_t capacity);
+
 // The visits below serve both kinds of tree: `item` is the index of a triangle or a box. They may
 // also offer an item whose box misses by a millionth of the tree's size.
 
@@ -68,5 +72,15 @@ typedef double hw_search_fn(uint32_t item, double limit, void *user);
 void hw_bvh_visit_ray(const hw_bvh *bvh, hw_ray ray, hw_search_fn *visit, void *user);
 void hw_bvh_visit_near(const hw_bvh *bvh, hw_vec3 point, double limit, hw_search_fn *visit,
                        void *user);
+
+// Eight nearby points in the nodes' frame, each with a finite squared distance to search within.
+typedef struct hw_packet {
+    hw_f32x8 position[3];
+    hw_f32x8 limit;
+} hw_packet;
+
+// Offers each item whose box is within the limit of any point. `visit` lowers the limits.
+typedef void hw_packet_fn(uint32_t item, hw_packet *packet, void *user);
+void hw_bvh_visit_packet(const hw_bvh *bvh, hw_packet *packet, hw_packet_fn *visit, void *user);
 
 #endif
