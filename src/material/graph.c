@@ -256,7 +256,7 @@ hw_value hw_graph_uv(hw_graph *graph) {
     return (hw_value){2, {u, v}};
 }
 
-hw_value hw_graph_texture(hw_graph *graph, const hw_texture *texture, hw_value uv) {
+hw_value hw_graph_texel(hw_graph *graph, const hw_texture *texture, hw_value uv) {
     hw_instruction sample = {HW_OP_SAMPLE, .image = texture->image, .wrap_u = texture->wrap_u,
                              .wrap_v = texture->wrap_v};
     for (int axis = 0; axis < 2; axis++) {
@@ -265,15 +265,25 @@ hw_value hw_graph_texture(hw_graph *graph, const hw_texture *texture, hw_value u
         hw_term along_v = hw_graph_linear(graph, hw_lane(uv, 1), row[1], 0);
         sample.in[axis] = hw_graph_apply(graph, HW_OP_ADD, along_u, along_v);
     }
+    hw_value texel = {4};
+    for (int lane = 0; lane < 4; lane++) {
+        bool alpha = lane == HW_CHANNEL_A;
+        sample.channel = (hw_channel)lane;
+        sample.srgb = texture->srgb && !alpha;
+        texel.lanes[lane] = alpha && !texture->image->has_alpha ? hw_graph_constant(graph, 1)
+                                                                : intern(graph, sample);
+    }
+    return texel;
+}
+
+hw_value hw_graph_texture(hw_graph *graph, const hw_texture *texture, hw_value uv) {
+    hw_value texel = hw_graph_texel(graph, texture, uv);
     hw_value value = {3};
     for (int lane = 0; lane < 3; lane++) {
-        sample.channel = texture->channel == HW_CHANNEL_RGB ? (hw_channel)lane : texture->channel;
-        bool alpha = sample.channel == HW_CHANNEL_A;
-        sample.srgb = texture->srgb && !alpha;
-        hw_term texel = alpha && !texture->image->has_alpha ? hw_graph_constant(graph, 1)
-                                                            : intern(graph, sample);
-        value.lanes[lane] = hw_graph_linear(graph, texel, hw_component(texture->scale, lane),
-                                            hw_component(texture->bias, lane));
+        int channel = texture->channel == HW_CHANNEL_RGB ? lane : (int)texture->channel;
+        value.lanes[lane] =
+            hw_graph_linear(graph, texel.lanes[channel], hw_component(texture->scale, lane),
+                            hw_component(texture->bias, lane));
     }
     return value;
 }

@@ -84,6 +84,9 @@ hw_value hw_graph_uv(hw_graph *graph);
 // The texture's value, of size 3, where the mesh's coordinates are `uv`.
 hw_value hw_graph_texture(hw_graph *graph, const hw_texture *texture, hw_value uv);
 
+// The four channels of the texture's image there, without its scale and bias.
+hw_value hw_graph_texel(hw_graph *graph, const hw_texture *texture, hw_value uv);
+
 // Whether the term is a number, which then goes to `value`.
 bool hw_graph_is_constant(const hw_graph *graph, hw_term term, double *value);
 

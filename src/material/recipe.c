@@ -199,10 +199,7 @@ static hw_program tile_program(hw_arena *out, hw_graph *graph, const hw_image *t
     }
     hw_texture *texture = hw_new_texture(graph->arena, tile, HW_CHANNEL_RGB, false);
     texture->wrap_u = texture->wrap_v = HW_WRAP_CLAMP;
-    hw_value value = hw_graph_texture(graph, texture, hw_graph_uv(graph));
-    texture->channel = HW_CHANNEL_A;
-    value.lanes[value.size++] = hw_graph_texture(graph, texture, hw_graph_uv(graph)).lanes[0];
-    return hw_extract_program(out, graph, value);
+    return hw_extract_program(out, graph, hw_graph_texel(graph, texture, hw_graph_uv(graph)));
 }
 
 hw_texture *hw_udim_texture(hw_arena *out, const hw_image *const *tiles, const char *name,
