@@ -8,8 +8,8 @@ static const struct {
     hw_exporter *write;
 } FORMATS[] = {
     {".xml", hw_export_mjcf}, // MJCF
-    {".urdf", NULL},          {".usda", NULL},         {".usdz", NULL},
-    {".glb", hw_export_glb},  {".obj", hw_export_obj},
+    {".urdf", hw_export_urdf}, {".usda", NULL},         {".usdz", NULL},
+    {".glb", hw_export_glb},   {".obj", hw_export_obj},
 };
 
 static hw_exporter *find_exporter(hw_task *task, const char *path) {

@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/output.h"
+#include "export/values.h"
 #include "hullwright/material.h"
 #include "scene/primitive.h"
 #include "usd/writer.h"
@@ -88,20 +89,7 @@ typedef enum hw_mesh_encoding {
 const char *hw_mesh_asset(hw_model_files *files, const char *name, hw_pieces pieces, size_t index,
                           hw_mesh_encoding encoding, const hw_plain_look *look, bool with_material);
 
-static inline bool hw_is_deformable(const hw_entity *entity) {
-    return entity->body.tets || entity->body.particles;
-}
-
-static inline double hw_body_density(const hw_entity *entity) {
-    return entity->body.density > 0 ? entity->body.density : HW_DEFAULT_DENSITY;
-}
-
 // The box that stands for a plane where a format has none: as wide as it is drawn, and below it.
 hw_geom hw_plane_as_box(const hw_geom *plane, double least_half_width);
-
-// The last part of a prim path, and any other name whole.
-static inline const char *hw_short_name(const char *name) {
-    return name[0] == '/' ? hw_path_name(name) : name;
-}
 
 #endif

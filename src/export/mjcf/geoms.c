@@ -174,10 +174,7 @@ static void add_visual(hw_mjcf *mjcf, const hw_mjcf_entity *entity, size_t link,
 
 void hw_mjcf_set_friction(hw_mjcf *mjcf, hw_xml *element, const hw_geom *geom) {
     hw_contact contact = geom->contact;
-    // A material that gives only one of the two leaves the other at 0.
-    double friction = contact.dynamic_friction > 0 || isnan(contact.static_friction)
-                          ? contact.dynamic_friction
-                          : contact.static_friction;
+    double friction = hw_single_friction(contact);
     if (friction >= 0) {
         hw_xml_set_real(element, "friction", friction);
     }

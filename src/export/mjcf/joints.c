@@ -173,23 +173,10 @@ static hw_xml *add_joint(hw_mjcf *mjcf, hw_xml *body, const char *name, const ch
     return element;
 }
 
-static hw_vec3 without_noise(hw_vec3 v) {
-    return hw_v3(round(v.x * 1e12) / 1e12, round(v.y * 1e12) / 1e12, round(v.z * 1e12) / 1e12);
-}
-
-// A joint of several degrees names each for its kind and its nearest axis, as in "hip_rotX".
-static const char *dof_name(hw_arena *arena, const hw_joint *joint, const hw_dof *dof) {
-    hw_vec3 size = hw_vec3_abs(dof->axis);
-    char letter = size.x >= hw_max(size.y, size.z) ? 'X' : size.y >= size.z ? 'Y' : 'Z';
-    return joint->dof_count == 1
-               ? joint->name
-               : hw_format(arena, "%s_%s%c", joint->name, dof->angular ? "rot" : "trans", letter);
-}
-
 static const char *add_scalar_joint(hw_mjcf *mjcf, hw_xml *body, const char *name,
                                     const hw_dof *dof, const hw_axis *axis) {
     hw_xml *element = add_joint(mjcf, body, name, dof->angular ? "hinge" : "slide", axis->anchor);
-    hw_xml_set_vec3(element, "axis", without_noise(axis->direction));
+    hw_xml_set_vec3(element, "axis", hw_without_noise(axis->direction));
     if (fabs(dof->position) > 1e-12) {
         hw_xml_set_real(element, "ref", dof->position);
     }
@@ -213,14 +200,14 @@ static void add_ball(hw_mjcf *mjcf, hw_xml *body, const hw_joint *joint, const h
     coordinate shared = {joint->name, .stiffness = INFINITY};
     for (size_t k = first; k < joint->dof_count; k++) {
         const hw_dof *dof = &joint->dofs[k];
-        coordinate c = dof_coordinate(mjcf, dof_name(mjcf->arena, joint, dof), dof, &axes[k]);
+        coordinate c = dof_coordinate(mjcf, hw_dof_name(mjcf->arena, joint, dof), dof, &axes[k]);
         shared.stiffness = hw_min(shared.stiffness, c.stiffness);
         shared.damping = hw_max(shared.damping, c.damping);
         c.drive.target -= dof->position;
         hw_xml *actuator = add_actuator(mjcf, &c, element);
         if (actuator) {
             double gear = hw_xml_get(actuator, "gear") ? c.drive.gear : 1;
-            hw_xml_set_vec3(actuator, "gear", without_noise(hw_scale(axes[k].direction, gear)));
+            hw_xml_set_vec3(actuator, "gear", hw_without_noise(hw_scale(axes[k].direction, gear)));
         }
         spin = hw_add_scaled(spin, axes[k].direction, dof->velocity);
     }
@@ -254,7 +241,7 @@ void hw_mjcf_add_joints(hw_mjcf *mjcf, hw_mjcf_entity *entity, size_t link) {
         for (size_t k = 0; k < joint->dof_count - (has_ball ? 3 : 0); k++) {
             const hw_dof *dof = &joint->dofs[k];
             names[k] =
-                add_scalar_joint(mjcf, body, dof_name(mjcf->arena, joint, dof), dof, &axes[k]);
+                add_scalar_joint(mjcf, body, hw_dof_name(mjcf->arena, joint, dof), dof, &axes[k]);
         }
         if (has_ball) {
             add_ball(mjcf, body, joint, axes);

@@ -9,8 +9,6 @@
 static const double DEFAULT_TIMESTEP = 0.002;
 // Stands in for the missing end of a range, since MuJoCo wants both.
 static const double FAR_BOUND = 1e10;
-// Rounding noise in a pose, in metres or in a quaternion's components.
-static const double POSE_NOISE = 1e-13;
 // MuJoCo's XML parser refuses deeper nesting.
 enum { MAX_BODY_DEPTH = 490 };
 
@@ -23,18 +21,14 @@ hw_xml *hw_mjcf_add(hw_mjcf *mjcf, hw_xml *parent, const char *tag, hw_mjcf_kind
 }
 
 void hw_mjcf_set_pose(hw_xml *element, hw_pose pose) {
-    double sign = pose.quat.w < 0 ? -1 : 1;
-    double values[] = {pose.pos.x,         pose.pos.y,         pose.pos.z,
-                       sign * pose.quat.w, sign * pose.quat.x, sign * pose.quat.y,
-                       sign * pose.quat.z};
-    for (size_t i = 0; i < HW_COUNT_OF(values); i++) {
-        values[i] = fabs(values[i]) < POSE_NOISE ? 0 : values[i];
+    hw_quat q = pose.quat;
+    hw_vec3 pos = hw_without_noise(pose.pos);
+    hw_vec3 turn = hw_without_noise(hw_scale(hw_v3(q.x, q.y, q.z), copysign(1, q.w)));
+    if (hw_length(pos) > 0) {
+        hw_xml_set_vec3(element, "pos", pos);
     }
-    if (values[0] != 0 || values[1] != 0 || values[2] != 0) {
-        hw_xml_set_reals(element, "pos", values, 3);
-    }
-    if (values[4] != 0 || values[5] != 0 || values[6] != 0) {
-        hw_xml_set_reals(element, "quat", values + 3, 4);
+    if (hw_length(turn) > 0) {
+        hw_xml_set_reals(element, "quat", (double[]){fabs(q.w), turn.x, turn.y, turn.z}, 4);
     }
 }
 
