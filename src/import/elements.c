@@ -1,5 +1,6 @@
 #include "import/elements.h"
 
+#include <float.h>
 #include <stdatomic.h>
 #include <string.h>
 
@@ -65,10 +66,28 @@ double hw_element_number(const hw_elements *elements, size_t index, size_t compo
     return number_at(elements, elements->data + index * elements->stride, component);
 }
 
+typedef float stored_float __attribute__((aligned(1), may_alias));
+
+// The floats of a range where they follow one another, as in most files, so that loops over them
+// vectorise. Otherwise NULL.
+static const stored_float *packed_floats(const gather *job, size_t begin) {
+    const hw_elements *from = &job->from;
+    bool packed = !job->chosen && from->type == HW_FLOAT32 && from->unit == 0 &&
+                  from->width == job->width && from->stride == job->width * sizeof(float);
+    return packed ? (const stored_float *)(from->data + begin * from->stride) : NULL;
+}
+
 static void gather_floats(size_t begin, size_t end, void *user) {
     const gather *job = user;
     hw_elements from = job->from;
     float *to = (float *)job->to + begin * job->width;
+    const stored_float *packed = packed_floats(job, begin);
+    if (packed) {
+        for (size_t i = 0, count = (end - begin) * from.width; i < count; i++) {
+            to[i] = fabsf(packed[i]) <= FLT_MAX ? packed[i] : 0;
+        }
+        return;
+    }
     for (size_t i = begin; i < end; i++) {
         const char *element = from.data + (job->chosen ? job->chosen[i] : i) * from.stride;
         for (size_t c = 0; c < job->width; c++) {
@@ -87,14 +106,21 @@ float *hw_gather_floats(hw_arena *out, hw_elements elements, hw_selection select
 static void gather_positions(size_t begin, size_t end, void *user) {
     gather *job = user;
     hw_elements from = job->from;
-    hw_vec3 *to = job->to;
-    bool finite = true;
-    for (size_t i = begin; i < end; i++) {
+    double *to = (double *)job->to + 3 * begin;
+    int finite = 1;
+    const stored_float *packed = packed_floats(job, begin);
+    if (packed) {
+        for (size_t i = 0; i < 3 * (end - begin); i++) {
+            finite &= fabsf(packed[i]) <= FLT_MAX;
+            to[i] = packed[i];
+        }
+    }
+    for (size_t i = begin; !packed && i < end; i++) {
         const char *element = from.data + (job->chosen ? job->chosen[i] : i) * from.stride;
-        hw_vec3 p = {number_at(&from, element, 0), number_at(&from, element, 1),
-                     number_at(&from, element, 2)};
-        finite &= isfinite(p.x + p.y + p.z) != 0;
-        to[i] = p;
+        for (size_t c = 0; c < 3; c++, to++) {
+            *to = number_at(&from, element, c);
+            finite &= fabs(*to) <= DBL_MAX;
+        }
     }
     if (!finite) {
         job->not_finite = true;
@@ -103,7 +129,7 @@ static void gather_positions(size_t begin, size_t end, void *user) {
 
 hw_vec3 *hw_gather_positions(hw_arena *out, hw_elements elements, hw_selection selection) {
     hw_vec3 *positions = HW_ALLOC(out, hw_vec3, selection.count);
-    gather job = {elements, selection.chosen, .to = positions};
+    gather job = {elements, selection.chosen, 3, positions};
     hw_parallel_ranges(hw_arena_task(out), selection.count, BLOCK, gather_positions, &job);
     for (const hw_vec3 *p = positions; job.not_finite; p++) {
         if (!hw_vec3_finite(*p)) {
@@ -121,6 +147,12 @@ static void gather_indices(size_t begin, size_t end, void *user) {
     uint32_t *to = job->to;
     if (from.type == HW_UINT32 && from.stride == sizeof *to) {
         memcpy(to + begin, from.data + begin * sizeof *to, (end - begin) * sizeof *to);
+        return;
+    }
+    if (from.type == HW_UINT16 && from.stride == sizeof(uint16_t)) {
+        for (size_t i = begin; i < end; i++) {
+            to[i] = (uint32_t)integer_at(from.data, i, HW_UINT16);
+        }
         return;
     }
     for (size_t i = begin; i < end; i++) {

@@ -66,25 +66,36 @@ hw_mesh_file hw_read_mesh_file(hw_task *task, hw_arena *out, const char *path) {
                           {reader.companions.items, reader.companions.count}};
 }
 
-static hw_mesh merge_parts(hw_task *task, hw_arena *out, const hw_mesh_part *parts, size_t count) {
-    double triangle_count = 0;
+hw_mesh hw_merge_mesh_parts(hw_arena *out, const hw_mesh_part *parts, size_t count,
+                            hw_affine placement) {
+    hw_task *task = hw_arena_task(out);
+    hw_arena *scratch = hw_scratch_begin(task);
+    hw_mesh *meshes = HW_ALLOC(scratch, hw_mesh, count);
+    size_t triangle_count = 0;
     for (size_t i = 0; i < count; i++) {
-        triangle_count += (double)parts[i].mesh->triangle_count;
+        meshes[i] = *parts[i].mesh;
+        triangle_count += meshes[i].triangle_count;
     }
     HW_CHECK_LIMIT(task, max_triangles, triangle_count, "triangles");
-    if (count == 1) {
-        return hw_mesh_transform(out, parts->mesh, parts->transform);
-    }
-    hw_arena *scratch = hw_scratch_begin(task);
-    hw_mesh *placed = HW_ALLOC(scratch, hw_mesh, count);
-    for (size_t i = 0; i < count; i++) {
-        placed[i] = is_identity(parts[i].transform)
-                        ? *parts[i].mesh
-                        : hw_mesh_transform(scratch, parts[i].mesh, parts[i].transform);
-    }
-    hw_mesh mesh = hw_mesh_concatenate(out, placed, count);
+    hw_mesh merged = hw_mesh_concatenate(out, meshes, count);
     hw_scratch_end(scratch);
-    return mesh;
+
+    // Placing the copy saves holding the mesh three times.
+    hw_vec3 *vertex = (hw_vec3 *)merged.vertices;
+    hw_triangle *triangle = (hw_triangle *)merged.triangles;
+    for (const hw_mesh_part *part = parts; part < parts + count; part++) {
+        hw_affine transform = hw_affine_mul(placement, part->transform);
+        for (size_t v = 0; v < part->mesh->vertex_count; v++, vertex++) {
+            *vertex = hw_affine_apply(transform, *vertex);
+        }
+        size_t mirrored =
+            hw_mat3_determinant(transform.linear) < 0 ? part->mesh->triangle_count : 0;
+        for (size_t t = 0; t < mirrored; t++) {
+            triangle[t] = (hw_triangle){{triangle[t].v[0], triangle[t].v[2], triangle[t].v[1]}};
+        }
+        triangle += part->mesh->triangle_count;
+    }
+    return merged;
 }
 
 hw_mesh hw_read_mesh(hw_task *task, hw_arena *out, const char *path) {
@@ -93,7 +104,8 @@ hw_mesh hw_read_mesh(hw_task *task, hw_arena *out, const char *path) {
     read_parts(&reader);
     hw_mesh mesh = *reader.parts.items->mesh;
     if (reader.parts.count > 1 || !is_identity(reader.parts.items->transform)) {
-        mesh = merge_parts(task, out, reader.parts.items, reader.parts.count);
+        mesh =
+            hw_merge_mesh_parts(out, reader.parts.items, reader.parts.count, hw_identity_affine());
         hw_scratch_end(reader.out);
     }
     hw_check_mesh(task, &mesh);

@@ -37,6 +37,10 @@ hw_mesh_file hw_read_mesh_file(hw_task *task, hw_arena *out, const char *path);
 // than reading the parts, since it skips how they look. Vertices may repeat.
 hw_mesh hw_read_mesh(hw_task *task, hw_arena *out, const char *path);
 
+// The parts as one mesh, moved by `placement` after their own transforms.
+hw_mesh hw_merge_mesh_parts(hw_arena *out, const hw_mesh_part *parts, size_t count,
+                            hw_affine placement);
+
 // The rotation that stands a file upright in a Z-up world.
 hw_quat hw_up_rotation(hw_file_up up);
 

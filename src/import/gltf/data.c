@@ -131,7 +131,8 @@ hw_elements hw_gltf_accessor_layout(hw_gltf *gltf, hw_gltf_object accessor) {
     }
     size_t size = hw_number_size(layout.type);
     layout.stride = layout.width * size;
-    if (json_is_true(hw_gltf_member(accessor, "normalized").json) && layout.type != HW_FLOAT32) {
+    if (hw_gltf_is(hw_gltf_member(accessor, "normalized"), HW_JSON_TRUE) &&
+        layout.type != HW_FLOAT32) {
         bool is_signed = layout.type == HW_INT8 || layout.type == HW_INT16;
         layout.unit = ldexp(1, (int)(CHAR_BIT * size) - is_signed) - 1;
     }

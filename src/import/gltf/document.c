@@ -1,5 +1,6 @@
 #include "import/gltf/document.h"
 
+#include <stdarg.h>
 #include <stdio.h>
 
 #include "base/text.h"
@@ -54,15 +55,24 @@ static hw_bytes split_glb(hw_gltf *gltf, hw_bytes file) {
     if (!json.data) {
         hw_fail(gltf->task, HW_ERROR_INPUT, "it has no JSON chunk");
     }
-    // Some writers pad with zeros rather than spaces.
-    while (json.size > 0 && json.data[json.size - 1] == '\0') {
-        json.size--;
-    }
     return json;
 }
 
-static void release_json(void *json) {
-    json_decref(json);
+// The parser stops at a zero byte, with which some writers pad the JSON chunk.
+static const hw_json *parse_json(const hw_gltf *gltf, hw_bytes text) {
+    size_t max_depth = (size_t)hw_task_config(gltf->task)->limits.max_nesting;
+    hw_json_tree tree = hw_json_parse(hw_substring(gltf->scratch, text.data, text.size), max_depth);
+    hw_defer(gltf->scratch, hw_json_release, tree.memory);
+    HW_CHECK_LIMIT(gltf->task, max_nesting, tree.depth, "levels of brackets");
+    if (tree.problem) {
+        hw_fail(gltf->task, HW_ERROR_INPUT, "line %zu, byte %zu of its JSON: %s%s",
+                hw_line_number(text, text.data + tree.offset), tree.offset, tree.problem,
+                tree.offset == text.size ? " The file may be truncated." : "");
+    }
+    if (!tree.root) {
+        hw_fail(gltf->task, HW_ERROR_MEMORY, "out of memory");
+    }
+    return tree.root;
 }
 
 static bool is_understood(const char *extension) {
@@ -85,11 +95,10 @@ static void check_support(const hw_gltf *gltf) {
         hw_fail(gltf->task, HW_ERROR_UNSUPPORTED, "it is glTF %s; export it as glTF 2.0", version);
     }
     for (size_t i = 0; i < hw_gltf_count(gltf->root, "extensionsRequired"); i++) {
-        const char *name =
-            json_string_value(hw_gltf_entry(gltf->root, "extensionsRequired", i).json);
-        if (name && !is_understood(name)) {
+        hw_gltf_object name = hw_gltf_entry(gltf->root, "extensionsRequired", i);
+        if (hw_gltf_is(name, HW_JSON_STRING) && !is_understood(name.json->string)) {
             hw_fail(gltf->task, HW_ERROR_UNSUPPORTED,
-                    "it requires the extension %s; export it without", name);
+                    "it requires the extension %s; export it without", name.json->string);
         }
     }
 }
@@ -100,15 +109,7 @@ hw_gltf hw_gltf_open(hw_mesh_reader *reader, hw_arena *scratch) {
     hw_bytes file = hw_map_file(scratch, path);
     bool binary = file.size >= 4 && memcmp(file.data, "glTF", 4) == 0;
     hw_bytes text = hw_decode_text(scratch, binary ? split_glb(&gltf, file) : file, path);
-    json_error_t error;
-    json_t *root =
-        json_loadb(text.data, text.size, JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, &error);
-    if (!root) {
-        hw_fail(gltf.task, HW_ERROR_INPUT, "line %d, column %d of its JSON: %s", error.line,
-                error.column, error.text);
-    }
-    hw_defer(scratch, release_json, root);
-    gltf.root.json = root;
+    gltf.root.json = parse_json(&gltf, text);
     check_support(&gltf);
     return gltf;
 }
@@ -136,17 +137,20 @@ void *hw_gltf_remember(hw_gltf *gltf, hw_gltf_object object, void *result) {
 }
 
 size_t hw_gltf_count(hw_gltf_object object, const char *key) {
-    return json_array_size(json_object_get(object.json, key));
+    hw_gltf_object array = hw_gltf_member(object, key);
+    return hw_gltf_is(array, HW_JSON_ARRAY) ? array.json->count : 0;
 }
 
 hw_gltf_object hw_gltf_member(hw_gltf_object object, const char *key) {
-    object.json = json_object_get(object.json, key);
-    object.json = json_is_null(object.json) ? NULL : object.json;
+    object.json = hw_json_member(object.json, key);
+    object.json = hw_gltf_is(object, HW_JSON_NULL) ? NULL : object.json;
     return object;
 }
 
 hw_gltf_object hw_gltf_entry(hw_gltf_object object, const char *key, size_t index) {
-    object.json = json_array_get(json_object_get(object.json, key), index);
+    object = hw_gltf_member(object, key);
+    bool present = hw_gltf_is(object, HW_JSON_ARRAY) && index < object.json->count;
+    object.json = present ? &object.json->items[index] : NULL;
     return object;
 }
 
@@ -156,7 +160,7 @@ hw_gltf_object hw_gltf_extension(hw_gltf_object object, const char *name) {
 
 hw_gltf_object hw_gltf_item(hw_gltf *gltf, const char *collection, size_t index) {
     hw_gltf_object item = {hw_gltf_entry(gltf->root, collection, index).json, collection, index};
-    if (!json_is_object(item.json)) {
+    if (!hw_gltf_is(item, HW_JSON_OBJECT)) {
         hw_gltf_fail(gltf, item, "it is used, and %s",
                      item.json ? "is not an object" : "does not exist");
     }
@@ -164,7 +168,7 @@ hw_gltf_object hw_gltf_item(hw_gltf *gltf, const char *collection, size_t index)
 }
 
 static size_t whole_number(hw_gltf *gltf, hw_gltf_object value, const char *what) {
-    double number = json_is_number(value.json) ? json_number_value(value.json) : -1;
+    double number = hw_gltf_is(value, HW_JSON_NUMBER) ? value.json->number : -1;
     if (number < 0 || number >= LARGEST_SIZE || number != floor(number)) {
         hw_gltf_fail(gltf, value, "%s must be a whole number that is not negative or huge", what);
     }
@@ -187,27 +191,32 @@ size_t hw_gltf_size(hw_gltf *gltf, hw_gltf_object object, const char *key) {
 }
 
 const char *hw_gltf_string(hw_gltf_object object, const char *key, const char *fallback) {
-    const char *string = json_string_value(json_object_get(object.json, key));
-    return string ? string : fallback;
+    hw_gltf_object value = hw_gltf_member(object, key);
+    return hw_gltf_is(value, HW_JSON_STRING) ? value.json->string : fallback;
+}
+
+const char *hw_gltf_name(hw_gltf *gltf, hw_gltf_object object) {
+    const char *name = hw_gltf_string(object, "name", "");
+    return *name ? hw_valid_utf8(gltf->out, name, strlen(name)) : "";
 }
 
 double hw_gltf_number(hw_gltf *gltf, hw_gltf_object object, const char *key, double fallback) {
-    const json_t *value = hw_gltf_member(object, key).json;
-    if (value && !json_is_number(value)) {
+    hw_gltf_object value = hw_gltf_member(object, key);
+    if (value.json && !hw_gltf_is(value, HW_JSON_NUMBER)) {
         hw_gltf_fail(gltf, object, "%s must be a number", key);
     }
-    return value ? json_number_value(value) : fallback;
+    return value.json ? value.json->number : fallback;
 }
 
 bool hw_gltf_numbers(hw_gltf *gltf, hw_gltf_object object, const char *key, double *numbers,
                      size_t count) {
-    const json_t *array = hw_gltf_member(object, key).json;
+    const hw_json *array = hw_gltf_member(object, key).json;
     for (size_t i = 0; array && i < count; i++) {
-        const json_t *value = json_array_get(array, i);
-        if (!json_is_number(value)) {
+        if (array->kind != HW_JSON_ARRAY || i >= array->count ||
+            array->items[i].kind != HW_JSON_NUMBER) {
             hw_gltf_fail(gltf, object, "%s must be %zu numbers", key, count);
         }
-        numbers[i] = json_number_value(value);
+        numbers[i] = array->items[i].number;
     }
     return array != NULL;
 }

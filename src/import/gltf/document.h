@@ -3,16 +3,15 @@
 #ifndef HW_IMPORT_GLTF_DOCUMENT_H
 #define HW_IMPORT_GLTF_DOCUMENT_H
 
-#include <jansson.h>
-
 #include "base/file.h"
 #include "base/map.h"
 #include "import/elements.h"
+#include "import/gltf/json.h"
 #include "import/readers.h"
 
 // An object of the JSON, or none if `json` is NULL. Messages place it as "collection[index]".
 typedef struct hw_gltf_object {
-    const json_t *json;
+    const hw_json *json;
     const char *collection;
     size_t index;
 } hw_gltf_object;
@@ -42,6 +41,10 @@ void *hw_gltf_remember(hw_gltf *gltf, hw_gltf_object object, void *result);
 
 // These take an absent object, as one without members.
 
+static inline bool hw_gltf_is(hw_gltf_object object, hw_json_kind kind) {
+    return object.json && object.json->kind == kind;
+}
+
 size_t hw_gltf_count(hw_gltf_object object, const char *key);
 // Of the top-level array `collection`.
 hw_gltf_object hw_gltf_item(hw_gltf *gltf, const char *collection, size_t index);
@@ -54,6 +57,8 @@ hw_gltf_object hw_gltf_entry(hw_gltf_object object, const char *key, size_t inde
 hw_gltf_object hw_gltf_extension(hw_gltf_object object, const char *name);
 
 const char *hw_gltf_string(hw_gltf_object object, const char *key, const char *fallback);
+// The member "name" as valid UTF-8 in `gltf->out`, or an empty string.
+const char *hw_gltf_name(hw_gltf *gltf, hw_gltf_object object);
 double hw_gltf_number(hw_gltf *gltf, hw_gltf_object object, const char *key, double fallback);
 // Leaves `numbers` alone, and returns false, when the member is absent.
 bool hw_gltf_numbers(hw_gltf *gltf, hw_gltf_object object, const char *key, double *numbers,

@@ -35,7 +35,7 @@ void hw_gltf_decode_draco(hw_gltf *gltf) {
         hw_gltf_object mesh = hw_gltf_item(gltf, "meshes", m);
         for (size_t p = 0; p < hw_gltf_count(mesh, "primitives"); p++) {
             hw_gltf_object extension = draco_extension(hw_gltf_entry(mesh, "primitives", p));
-            if (!json_is_object(extension.json)) {
+            if (!hw_gltf_is(extension, HW_JSON_OBJECT)) {
                 continue;
             }
             hw_gltf_object view = hw_gltf_follow(gltf, extension, "bufferView", "bufferViews");

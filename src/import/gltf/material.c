@@ -22,8 +22,8 @@ static const hw_image *load_image(hw_gltf *gltf, hw_gltf_object image) {
         const char *path = hw_gltf_find_file(gltf, uri);
         return hw_image_from_file(gltf->out, path ? "." : gltf->folder, path ? path : uri);
     }
-    const char *name = hw_gltf_string(image, "name", "");
-    name = *name ? hw_string_copy(gltf->out, name) : hw_format(gltf->out, "image_%zu", image.index);
+    const char *name = hw_gltf_name(gltf, image);
+    name = *name ? name : hw_format(gltf->out, "image_%zu", image.index);
     return hw_image_from_bytes(gltf->out, name, bytes);
 }
 
@@ -177,9 +177,8 @@ hw_gltf_material hw_gltf_read_material(hw_gltf *gltf, hw_gltf_object material) {
     if (!known) {
         hw_material *result = HW_NEW(gltf->out, hw_material);
         *result = hw_default_material();
-        const char *name = hw_gltf_string(material, "name", "");
-        result->name = *name ? hw_string_copy(gltf->out, name)
-                             : hw_format(gltf->out, "material_%zu", material.index);
+        const char *name = hw_gltf_name(gltf, material);
+        result->name = *name ? name : hw_format(gltf->out, "material_%zu", material.index);
         material_reader reader = {gltf, result->name, HW_NONE};
         read_surface(&reader, material, result);
         read_detail(&reader, material, result);

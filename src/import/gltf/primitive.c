@@ -102,7 +102,8 @@ static const float *read_offsets(const primitive_reader *reader, hw_arena *arena
 
 static void apply_morph_targets(primitive_reader *reader, hw_gltf_object weighted) {
     for (size_t i = 0; i < hw_gltf_count(reader->source, "targets"); i++) {
-        double weight = json_number_value(hw_gltf_entry(weighted, "weights", i).json);
+        hw_gltf_object given = hw_gltf_entry(weighted, "weights", i);
+        double weight = hw_gltf_is(given, HW_JSON_NUMBER) ? given.json->number : 0;
         if (weight == 0) {
             continue;
         }

@@ -73,8 +73,8 @@ static void read_node(const scene_reader *scene, size_t index, size_t depth) {
     hw_gltf_object source = self->source = hw_gltf_item(gltf, "nodes", index);
     self->mesh = hw_gltf_follow(gltf, source, "mesh", "meshes");
     self->local = local_transform(gltf, source);
-    self->hidden = json_is_false(
-        hw_gltf_member(hw_gltf_extension(source, "KHR_node_visibility"), "visible").json);
+    hw_gltf_object visibility = hw_gltf_extension(source, "KHR_node_visibility");
+    self->hidden = hw_gltf_is(hw_gltf_member(visibility, "visible"), HW_JSON_FALSE);
     self->child_count = hw_gltf_count(source, "children");
     self->children = HW_ALLOC(gltf->scratch, node *, self->child_count);
     self->size = 1;
@@ -184,8 +184,8 @@ static void add_parts(const scene_reader *scene, hw_gltf_object source, hw_gltf_
     instances all = read_instances(gltf, source);
     gltf->instance_count += (double)all.count * (double)hw_max_size(count, 1);
     HW_CHECK_LIMIT(gltf->task, max_instances, gltf->instance_count, "parts");
-    const char *name = hw_gltf_string(source, "name", "");
-    name = hw_string_copy(gltf->out, *name ? name : hw_gltf_string(mesh, "name", ""));
+    const char *name = hw_gltf_name(gltf, source);
+    name = *name ? name : hw_gltf_name(gltf, mesh);
     for (size_t i = 0; i < all.count; i++) {
         // The joints alone place a skinned mesh.
         hw_affine transform =
