@@ -80,6 +80,10 @@ typedef struct hw_limits {
 // `fraction` is from 0 to 1. Return false to cancel.
 typedef bool hw_progress_fn(const char *stage, double fraction, void *user);
 
+// Called, on any thread, before a file is looked for, read or written, those of the cache among
+// them. Return false to fail a write.
+typedef bool hw_file_fn(const char *path, bool writes, void *user);
+
 typedef struct hw_config {
     int64_t threads;       // 0 is one for each available core. Results do not depend on it.
     bool simd;             // Use AVX2 where the processor has it. Results do not depend on it.
@@ -89,6 +93,8 @@ typedef struct hw_config {
     hw_limits limits;
     hw_progress_fn *progress;
     void *progress_user;
+    hw_file_fn *on_file;
+    void *on_file_user;
 } hw_config;
 
 // Holds the configuration, and what calls report. One thread uses a context at a time. No thread

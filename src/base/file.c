@@ -16,6 +16,11 @@ static _Noreturn void fail_to_read(hw_task *task, const char *path, const char *
     hw_fail(task, HW_ERROR_IO, "cannot read it: %s", reason);
 }
 
+bool hw_announce_file(const hw_task *task, const char *path, bool writes) {
+    const hw_config *config = hw_task_config(task);
+    return !config->on_file || config->on_file(path, writes, config->on_file_user);
+}
+
 static void close_descriptor(void *descriptor) {
     close((int)(intptr_t)descriptor);
 }
@@ -23,6 +28,7 @@ static void close_descriptor(void *descriptor) {
 // The descriptor is closed with `scratch`. O_NONBLOCK keeps a named pipe from hanging the call.
 static int open_regular_file(hw_arena *scratch, const char *path, size_t *size) {
     hw_task *task = hw_arena_task(scratch);
+    hw_announce_file(task, path, false);
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0) {
         fail_to_read(task, path, strerror(errno));
@@ -138,6 +144,7 @@ static const char *match_case(hw_arena *out, const char *folder, const char *nam
 
 const char *hw_find_file(hw_arena *out, const char *folder, const char *reference) {
     const char *path = hw_path_join(out, folder, reference);
+    hw_announce_file(hw_arena_task(out), path, false);
     if (hw_is_file(path)) {
         return path;
     }

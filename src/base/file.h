@@ -23,6 +23,9 @@ hw_bytes hw_decode_text(hw_arena *out, hw_bytes bytes, const char *path);
 // The line of `position` within `text`, from 1, for messages.
 size_t hw_line_number(hw_bytes text, const char *position);
 
+// Tells the user's `on_file`, and returns its answer.
+bool hw_announce_file(const hw_task *task, const char *path, bool writes);
+
 bool hw_is_file(const char *path);
 
 // The file that `reference`, found in a file of `folder`, means, or NULL. A reference written on

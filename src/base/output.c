@@ -76,6 +76,11 @@ static int write_and_close(int descriptor, const char *bytes, size_t size) {
 
 void hw_outputs_add(hw_outputs *outputs, const char *path, const void *bytes, size_t size) {
     hw_arena *arena = outputs->arena;
+    hw_task *task = hw_arena_task(arena);
+    if (!hw_announce_file(task, path, true)) {
+        hw_set_subject(task, path);
+        hw_fail(task, HW_ERROR_IO, "it is protected, as an input; choose another output");
+    }
     // Renaming onto anything else would fail half-way through the commit, or replace a device.
     struct stat status;
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
