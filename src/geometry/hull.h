@@ -30,6 +30,10 @@ static inline hw_mesh hw_solid_hull(hw_arena *out, const hw_vec3 *points, size_t
     return hw_fit_hull(out, points, count, (hw_hull_limits){0, max_vertices, min_thickness}).mesh;
 }
 
+// Drops vertices that lie within `width` of the line between two others. They make faces so narrow
+// that rounding decides their normals. The result lies within `hull`, and may be `hull` itself.
+hw_mesh hw_remove_slivers(hw_arena *out, const hw_mesh *hull, double width);
+
 // The plane of a face, facing outwards. Its normal is zero where the face has no area.
 static inline hw_plane hw_face_plane(const hw_mesh *hull, size_t face) {
     hw_vec3 normal = hw_normalize(hw_face_normal(hull, face));

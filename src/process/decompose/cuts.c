@@ -17,19 +17,10 @@ typedef struct judge {
     const hw_sight *sight;
     float whole[HW_SIGHT_LEVELS]; // The estimate before the cut.
     bool avx2;
-    bool must_finish;
+    size_t most;
     hw_cut *cuts;
     size_t count;
 } judge;
-
-HW_INLINE int count_common(const hw_sample_set *a, const hw_sample_set *b) {
-    int count = 0;
-#pragma GCC unroll 8
-    for (int w = 0; w < HW_SET_WORDS; w++) {
-        count += __builtin_popcountll(a->words[w] & b->words[w]);
-    }
-    return count;
-}
 
 HW_INLINE hw_sample_set complement(hw_sample_set set) {
     for (int w = 0; w < HW_SET_WORDS; w++) {
@@ -40,12 +31,12 @@ HW_INLINE hw_sample_set complement(hw_sample_set set) {
 
 // Exactly 1 when all of the set see each other.
 HW_INLINE float count_pieces(const hw_sight *sight, int level, hw_sample_set set) {
-    int size = count_common(&set, &set);
+    int size = hw_count_common(&set, &set);
     float own_share = sight->reciprocals[size], extra = 0;
     for (int w = 0; w < HW_SET_WORDS; w++) {
         for (uint64_t rest = set.words[w]; rest; rest &= rest - 1) {
             const hw_sample_set *seen = &sight->seen[level][64 * w + __builtin_ctzll(rest)];
-            extra += sight->reciprocals[count_common(seen, &set)] - own_share;
+            extra += sight->reciprocals[hw_count_common(seen, &set)] - own_share;
         }
     }
     return 1 + extra;
@@ -66,17 +57,21 @@ HW_INLINE void classify(const hw_sight *sight, hw_cut *cut) {
 HW_INLINE void rate_body(const judge *j, hw_cut *cut, int levels) {
     classify(j->sight, cut);
     hw_sample_set sides[2] = {complement(cut->above), cut->above};
-    int above = count_common(&cut->above, &cut->above);
+    int above = hw_count_common(&cut->above, &cut->above);
     if (above < 2 || above > HW_SAMPLES - 2) {
         cut->cost = INFINITY;
         cut->pieces[0] = cut->pieces[1] = INFINITY;
         return;
     }
-    float rise = T(C0, 0.3) - j->whole[0] - (cut->on_face ? T(FACE, 0.03) : 0);
+    float rise = T(C0, 0.3) - j->whole[0] - (cut->on_face ? T(FACE, 0.15) : 0);
     for (int side = 0; side < 2; side++) {
         float pieces = cut->pieces[side] = count_pieces(j->sight, 0, sides[side]);
         // A side that almost fits needs two hulls all the same.
-        rise += pieces == 1 ? 1 - T(BONUS, 0.15) : pieces;
+        cut->least[side] = pieces == 1                                                       ? 1
+                           : pieces < T(BIP, 2.01) && hw_can_group(j->sight, sides[side], 2) ? 2
+                                                                                             : 3;
+        rise += pieces == 1 ? 1 - T(BONUS, 0.08)
+                            : pieces - (cut->least[side] == 2 ? T(BONUS2, 0.03) : 0);
     }
     float weights[] = {1, T(W1, 0.3), T(W2, 0.15)};
     for (int level = 1; level < levels; level++) {
@@ -88,10 +83,11 @@ HW_INLINE void rate_body(const judge *j, hw_cut *cut, int levels) {
     share = T(MIX, .5) * share + (1 - T(MIX, .5)) * (1 - (float)above / HW_SAMPLES);
     float progress = sqrtf(share * (1 - share));
     progress *= T(POW, 1) ? sqrtf(progress) : 1;
-    bool finishes = cut->pieces[0] == 1 && cut->pieces[1] == 1;
-    cut->cost = finishes         ? rise - 1000
-                : j->must_finish ? cut->pieces[0] + cut->pieces[1]
-                                 : hw_max(rise, 0.01) / progress;
+    int least = cut->least[0] + cut->least[1];
+    bool certain = cut->least[0] < 3 && cut->least[1] < 3 && least <= T(CERTAIN, 4);
+    cut->cost = certain        ? rise - 1000 + 100 * least
+                : j->most <= 4 ? cut->pieces[0] + cut->pieces[1]
+                               : hw_max(rise, 0.01) / progress;
 }
 HW_KERNEL(rate, (const judge *j, hw_cut *cut, int levels), (j, cut, levels))
 
@@ -256,13 +252,13 @@ static void climb_range(size_t begin, size_t end, void *user) {
     }
 }
 
-size_t hw_propose_cuts(hw_task *task, const hw_problem *problem, const hw_sight *sight,
-                       bool must_finish, hw_random *random, hw_cut *best, size_t wanted) {
+size_t hw_propose_cuts(hw_task *task, const hw_problem *problem, const hw_sight *sight, size_t most,
+                       hw_random *random, hw_cut *best, size_t wanted) {
     hw_arena *scratch = hw_scratch_begin(task);
     int stations = T(STATIONS, 12);
     size_t faces = T(FACES, 128), bisectors = T(BISECT, 160) * problem->effort,
            starts = T(STARTS, 6);
-    judge j = {sight, .avx2 = hw_use_avx2(task), .must_finish = must_finish,
+    judge j = {sight, .avx2 = hw_use_avx2(task), .most = most,
                .cuts = HW_ALLOC(scratch, hw_cut, 6 * stations + faces + bisectors + 2 * starts)};
     for (int level = 0; level < HW_SIGHT_LEVELS; level++) {
         j.whole[level] = count_pieces(sight, level, complement((hw_sample_set){0}));
@@ -282,7 +278,8 @@ size_t hw_propose_cuts(hw_task *task, const hw_problem *problem, const hw_sight 
     count = select_best(j.cuts, 2 * count, wanted, T(MARGIN2, 2));
     size_t given = 0;
     for (size_t i = 0; i < count; i++) {
-        if (!must_finish || j.cuts[i].pieces[0] + j.cuts[i].pieces[1] <= 2 + T(NEARLY, 0.002)) {
+        if ((size_t)(j.cuts[i].least[0] + j.cuts[i].least[1]) <= most ||
+            (most == 2 && j.cuts[i].pieces[0] + j.cuts[i].pieces[1] <= 2 + T(NEARLY, 0.002))) {
             best[given++] = j.cuts[i];
         }
     }

@@ -54,7 +54,8 @@ hw_hulls hw_compute_decomposition(hw_task *task, hw_arena *out, const hw_mesh *m
     for (size_t i = 0; i < parts.count; i++) {
         error = hw_max(error, parts.items[i].cover.stick_out);
         error = hw_hull_reach(&problem.space, &parts.items[i].cover.mesh, error);
-        hulls[i] = hw_mesh_transform(out, &parts.items[i].cover.mesh, f.from_unit);
+        hw_mesh tidy = hw_remove_slivers(scratch, &parts.items[i].cover.mesh, 5e-4);
+        hulls[i] = hw_mesh_transform(out, &tidy, f.from_unit);
     }
     hw_scratch_end(scratch);
     return (hw_hulls){hulls, parts.count, error, error * f.metres_per_unit};

@@ -177,38 +177,56 @@ static void offer(hw_arena *arena, recut_round *r, const hw_map *tried, group g)
     }
 }
 
-static void list_groups(hw_arena *arena, recut_round *r, const hw_map *tried, int kind) {
+static void extend(hw_arena *arena, recut_round *r, const hw_map *tried, hw_map *seen, group g,
+                   size_t size) {
     const board *b = r->board;
-    const pair *all = b->pairs.items;
-    if (kind == 1) {
-        for (uint32_t i = 0; i < b->parts->count; i++) {
-            if (is_live(b, i) &&
-                b->parts->items[i].volume > T(SPLITMIN, 2) * b->problem->hull_price) {
-                offer(arena, r, tried, (group){{i}, 1, 2, -b->parts->items[i].volume});
-            }
-        }
+    uint64_t key = 0;
+    for (size_t i = 0; i < g.count; i++) {
+        key += hw_hash_integer(g.members[i] + 1) >> 3;
+    }
+    bool added;
+    hw_map_insert(arena, seen, key, &added);
+    if (!added) {
         return;
     }
-    for (size_t i = 0; i < b->pairs.count; i++) {
-        if (kind == 2) {
-            offer(arena, r, tried,
-                  (group){{all[i].a, all[i].b},
-                          2,
-                          2,
-                          all[i].added / (b->parts->items[all[i].a].volume +
-                                          b->parts->items[all[i].b].volume)});
+    if (g.count == size) {
+        offer(arena, r, tried, g);
+        return;
+    }
+    // the few best next
+    const pair *best[8];
+    size_t n = 0, width = T(WIDTH, 3);
+    for (const pair *p = b->pairs.items; p < b->pairs.items + b->pairs.count; p++) {
+        int in = 0;
+        for (size_t i = 0; i < g.count; i++)
+            in += (g.members[i] == p->a) + (g.members[i] == p->b);
+        if (in != 1)
             continue;
-        }
-        for (size_t k = 0; k < i; k++) {
-            bool has_a = all[k].a == all[i].a || all[k].a == all[i].b;
-            bool has_b = all[k].b == all[i].a || all[k].b == all[i].b;
-            if (has_a != has_b) {
-                offer(arena, r, tried,
-                      (group){{all[i].a, all[i].b, has_a ? all[k].b : all[k].a},
-                              3,
-                              kind == 3 ? 2 : 3,
-                              all[i].added + all[k].added});
-            }
+        size_t k = n < width ? n++ : width;
+        for (; k > 0 && best[k - 1]->added > p->added; k--)
+            best[k] = best[k - 1];
+        best[k] = p;
+    }
+    for (size_t k = 0; k < n; k++) {
+        group h = g;
+        bool has_a = false;
+        for (size_t i = 0; i < g.count; i++)
+            has_a |= g.members[i] == best[k]->a;
+        h.members[h.count++] = has_a ? best[k]->b : best[k]->a;
+        h.order += best[k]->added;
+        extend(arena, r, tried, seen, h, size);
+    }
+}
+
+static void list_groups(hw_arena *arena, recut_round *r, const hw_map *tried, int kind) {
+    const board *b = r->board;
+    size_t size = kind > 4 ? kind - 4 + 2 : kind, most = kind <= 2   ? 2
+                                                         : kind <= 4 ? size - 1
+                                                                     : size;
+    hw_map seen = {0};
+    for (uint32_t i = 0; i < b->parts->count; i++) {
+        if (is_live(b, i)) {
+            extend(arena, r, tried, &seen, (group){{i}, 1, most, 0}, size);
         }
     }
 }

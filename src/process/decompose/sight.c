@@ -6,7 +6,7 @@
 #include "base/simd.h"
 #include "tune.h"
 
-enum { ROWS_PER_TASK = 32 };
+enum { ROWS_PER_TASK = 64 };
 
 // Points of the surface, from which well-spread samples are picked. The count is a multiple of 8.
 typedef struct pool {
@@ -19,6 +19,7 @@ typedef struct chords {
     const hw_space *space;
     float x[HW_SAMPLES], y[HW_SAMPLES], z[HW_SAMPLES]; // In cells, from the first cell's corner.
     uint8_t depths[HW_SAMPLES][HW_SAMPLES];
+    size_t count;
     int steps;
     bool avx2;
 } chords;
@@ -86,12 +87,13 @@ static pool fill_pool(hw_arena *scratch, const hw_part *part, size_t resolution,
 }
 
 // Takes the point that is furthest from those taken so far, again and again.
-HW_INLINE void spread_body(const pool *points, float *gaps, uint32_t *picks, float *last_gap) {
+HW_INLINE void spread_body(const pool *points, float *gaps, uint32_t *picks, size_t count,
+                           float *last_gap) {
     for (size_t i = 0; i < points->count; i++) {
         gaps[i] = INFINITY;
     }
     uint32_t pick = 0;
-    for (size_t n = 0; n < HW_SAMPLES; n++) {
+    for (size_t n = 0; n < count; n++) {
         picks[n] = pick;
         float x = points->x[pick], y = points->y[pick], z = points->z[pick];
         hw_f32x8 widest = hw_splat8(-1);
@@ -109,17 +111,18 @@ HW_INLINE void spread_body(const pool *points, float *gaps, uint32_t *picks, flo
         *last_gap = widest[lane];
     }
 }
-HW_KERNEL(spread, (const pool *points, float *gaps, uint32_t *picks, float *last_gap),
-          (points, gaps, picks, last_gap))
+HW_KERNEL(spread, (const pool *points, float *gaps, uint32_t *picks, size_t count, float *last_gap),
+          (points, gaps, picks, count, last_gap))
 
 static void pick_samples(hw_arena *scratch, hw_sight *sight, const pool *points,
                          const hw_mesh *surface) {
     uint32_t picks[HW_SAMPLES];
     float gap_squared;
     float *gaps = HW_ALLOC(scratch, float, points->count);
-    HW_DISPATCH(hw_use_avx2(hw_arena_task(scratch)), spread)(points, gaps, picks, &gap_squared);
+    HW_DISPATCH(hw_use_avx2(hw_arena_task(scratch)), spread)
+    (points, gaps, picks, sight->count, &gap_squared);
     sight->spacing = sqrt((double)gap_squared);
-    for (size_t i = 0; i < HW_SAMPLES; i++) {
+    for (size_t i = 0; i < sight->count; i++) {
         uint32_t pick = picks[i], triangle = points->triangles[pick];
         sight->x[i] = points->x[pick], sight->y[i] = points->y[pick], sight->z[i] = points->z[pick];
         sight->normals[i] = triangle == HW_NO_TRIANGLE
@@ -161,7 +164,7 @@ HW_KERNEL(trace_row, (chords * all, size_t row), (all, row))
 // The long rows go first, so that threads finish together.
 static void trace_rows(size_t begin, size_t end, void *user) {
     for (size_t i = begin; i < end; i++) {
-        HW_DISPATCH(((chords *)user)->avx2, trace_row)(user, HW_SAMPLES - 1 - i);
+        HW_DISPATCH(((chords *)user)->avx2, trace_row)(user, ((chords *)user)->count - 1 - i);
     }
 }
 
@@ -172,7 +175,7 @@ static int trace_chords(hw_task *task, chords *all, const hw_sight *sight) {
             last = {(double)lattice->size[0] - 1, (double)lattice->size[1] - 1,
                     (double)lattice->size[2] - 1};
     hw_box box = hw_empty_box();
-    for (size_t i = 0; i < HW_SAMPLES; i++) {
+    for (size_t i = 0; i < sight->count; i++) {
         hw_vec3 p =
             hw_scale(hw_sub(hw_sample_position(sight, i), lattice->origin), 1 / lattice->cell_size);
         p = hw_vec3_min(hw_vec3_max(hw_add(p, half), half), last);
@@ -180,9 +183,9 @@ static int trace_chords(hw_task *task, chords *all, const hw_sight *sight) {
         box = hw_box_include(box, p);
     }
     all->steps = 2 * (int)hw_clamp(hw_longest_side(box) / T(STEP, 12) + 1, 2, T(MAXSTEP, 6));
-    hw_parallel_ranges(task, HW_SAMPLES, ROWS_PER_TASK, trace_rows, all);
+    hw_parallel_ranges(task, all->count = sight->count, ROWS_PER_TASK, trace_rows, all);
     uint8_t deepest = 0;
-    for (size_t i = 0; i < HW_SAMPLES; i++) {
+    for (size_t i = 0; i < sight->count; i++) {
         all->depths[i][i] = 0;
         for (size_t j = 0; j < i; j++) {
             all->depths[j][i] = all->depths[i][j];
@@ -195,11 +198,11 @@ static int trace_chords(hw_task *task, chords *all, const hw_sight *sight) {
 }
 
 // Compares eight depths at a time. They are below 128, so each byte has a spare top bit.
-static hw_sample_set shallower_than(const uint8_t *depths, int limit) {
+static hw_sample_set shallower_than(const uint8_t *depths, size_t count, int limit) {
     const uint64_t ones = 0x0101010101010101U, gather_top_bits = 0x0002040810204081U;
     hw_sample_set set = {0};
 #pragma GCC unroll 8
-    for (size_t j = 0; j < HW_SAMPLES; j += 8) {
+    for (size_t j = 0; j < count; j += 8) {
         uint64_t eight;
         memcpy(&eight, depths + j, 8);
         uint64_t tops = ((uint64_t)(128 + limit) * ones - eight) & 128 * ones;
@@ -209,11 +212,12 @@ static hw_sample_set shallower_than(const uint8_t *depths, int limit) {
 }
 
 hw_sight *hw_survey_part(hw_arena *out, const hw_problem *problem, const hw_part *part,
-                         hw_random *random) {
+                         size_t count, hw_random *random) {
     hw_task *task = hw_arena_task(out);
     hw_arena *scratch = hw_scratch_begin(task);
     hw_sight *sight = HW_ALLOC(out, hw_sight, 1);
-    pool points = fill_pool(scratch, part, problem->resolution, random);
+    sight->count = count;
+    pool points = fill_pool(scratch, part, problem->resolution * count / HW_SAMPLES, random);
     pick_samples(scratch, sight, &points, &part->surface);
 
     chords *all = HW_ALLOC(scratch, chords, 1);
@@ -221,11 +225,12 @@ hw_sight *hw_survey_part(hw_arena *out, const hw_problem *problem, const hw_part
     all->avx2 = hw_use_avx2(task);
     int deepest = trace_chords(task, all, sight);
     double limit = problem->threshold / problem->space.lattice.cell_size * HW_DEPTH_STEPS;
-    limit = hw_min(T(THETA, 0.95) * limit, T(REL, 0.8) * deepest);
+    limit = hw_min(T(THETA, 0.88) * limit, T(REL, 0.8) * deepest);
     double shares[] = {1, T(L1, 0.7), T(L2, 0.4)};
     for (int level = 0; level < HW_SIGHT_LEVELS; level++) {
-        for (size_t i = 0; i < HW_SAMPLES; i++) {
-            sight->seen[level][i] = shallower_than(all->depths[i], (int)(shares[level] * limit));
+        for (size_t i = 0; i < sight->count; i++) {
+            sight->seen[level][i] =
+                shallower_than(all->depths[i], count, (int)(shares[level] * limit));
         }
     }
     for (size_t n = 1; n <= HW_SAMPLES; n++) {
@@ -233,4 +238,70 @@ hw_sight *hw_survey_part(hw_arena *out, const hw_problem *problem, const hw_part
     }
     hw_scratch_end(scratch);
     return sight;
+}
+
+typedef uint64_t wide_set
+    __attribute__((vector_size(sizeof(hw_sample_set)), aligned(8), may_alias));
+
+HW_INLINE bool any_of(wide_set set) {
+    uint64_t any = 0;
+    for (int w = 0; w < HW_SET_WORDS; w++) {
+        any |= set[w];
+    }
+    return any != 0;
+}
+
+// All that some member of `set` does not see.
+HW_INLINE wide_set unseen_by(const hw_sight *sight, wide_set set) {
+    wide_set seen_by_all = ~(wide_set){0};
+    for (int w = 0; w < HW_SET_WORDS; w++) {
+        for (uint64_t rest = set[w]; rest; rest &= rest - 1) {
+            seen_by_all &= *(const wide_set *)&sight->seen[0][64 * w + __builtin_ctzll(rest)];
+        }
+    }
+    return ~seen_by_all;
+}
+
+HW_INLINE wide_set first_of(wide_set set) {
+    wide_set first = {0};
+    int w = 0;
+    while (!set[w]) {
+        w++;
+    }
+    first[w] = set[w] & -set[w];
+    return first;
+}
+
+// Graph colouring, most constrained first (Brelaz, 1979), and without going back.
+bool hw_can_group(const hw_sight *sight, hw_sample_set set, int groups) {
+    wide_set left = *(wide_set *)&set, barred[4] = {{0}};
+    left &= unseen_by(sight, left);
+    while (any_of(left)) {
+        // barred_from[n] are those that are barred from n groups or more.
+        wide_set barred_from[5] = {left};
+        for (int g = 0; g < groups; g++) {
+            for (int n = g + 1; n > 0; n--) {
+                barred_from[n] |= barred_from[n - 1] & barred[g];
+            }
+        }
+        int most = groups;
+        while (!any_of(barred_from[most])) {
+            most--;
+        }
+        if (most == groups) {
+            return false;
+        }
+        wide_set chosen = most == groups - 1 ? barred_from[most] : first_of(barred_from[most]);
+        int g = 0;
+        while (!any_of(chosen & ~barred[g])) {
+            g++;
+        }
+        chosen &= ~barred[g];
+        barred[g] |= unseen_by(sight, chosen);
+        if (any_of(chosen & barred[g])) {
+            return false;
+        }
+        left &= ~chosen;
+    }
+    return true;
 }

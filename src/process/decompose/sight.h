@@ -5,6 +5,7 @@
 #define HW_DECOMPOSE_SIGHT_H
 
 #include "base/random.h"
+#include "base/simd.h"
 #include "process/decompose/part.h"
 
 enum {
@@ -20,6 +21,7 @@ typedef struct hw_sample_set {
 } hw_sample_set;
 
 typedef struct hw_sight {
+    size_t count; // A multiple of 64.
     float x[HW_SAMPLES], y[HW_SAMPLES], z[HW_SAMPLES];
     hw_vec3 normals[HW_SAMPLES]; // Of the triangle that each lies on, or zero.
     double spacing;              // No point of the surface is much further from a sample.
@@ -28,7 +30,7 @@ typedef struct hw_sight {
 } hw_sight;
 
 hw_sight *hw_survey_part(hw_arena *out, const hw_problem *problem, const hw_part *part,
-                         hw_random *random);
+                         size_t count, hw_random *random);
 
 static inline hw_vec3 hw_sample_position(const hw_sight *sight, size_t index) {
     return hw_v3(sight->x[index], sight->y[index], sight->z[index]);
@@ -37,5 +39,18 @@ static inline hw_vec3 hw_sample_position(const hw_sight *sight, size_t index) {
 static inline bool hw_set_has(const hw_sample_set *set, size_t index) {
     return set->words[index / 64] >> (index % 64) & 1;
 }
+
+HW_INLINE int hw_count_common(const hw_sample_set *a, const hw_sample_set *b) {
+    int count = 0;
+#pragma GCC unroll 8
+    for (int w = 0; w < HW_SET_WORDS; w++) {
+        count += __builtin_popcountll(a->words[w] & b->words[w]);
+    }
+    return count;
+}
+
+// Whether the set seems to split into `groups` (2 to 4) in which all see each other. For two groups
+// the answer is exact.
+bool hw_can_group(const hw_sight *sight, hw_sample_set set, int groups);
 
 #endif

@@ -41,9 +41,10 @@ static void make_cut(hw_arena *out, const trials *all, trial *t) {
     }
     int fitting = count_fitting(t);
     int promised = (t->cut.pieces[0] == 1) + (t->cut.pieces[1] == 1);
-    t->cost = fitting == 2    ? t->sides[0].volume + t->sides[1].volume - 1e6
-              : promised == 2 ? t->cut.cost + 1000 + 100 * (2 - fitting)
-                              : t->cut.cost + (fitting < promised ? T(BROKEN, 1) : 0);
+    t->cost = fitting == 2 ? t->sides[0].volume + t->sides[1].volume - 1e6
+              : promised == 2
+                  ? t->cut.cost + 100 * (2 - fitting)
+                  : t->cut.cost + (fitting < promised ? (t->cut.cost < 0 ? 100 : T(BROKEN, 1)) : 0);
 }
 
 // Samples miss the last sliver of a side. When that spoils it, the plane backs off a little.
@@ -74,12 +75,15 @@ static hw_plane halving_plane(const hw_part *part) {
 }
 
 static trial choose_cut(hw_task *task, hw_arena *out, const hw_problem *problem,
-                        const hw_part *part, bool must_finish, hw_random *random) {
+                        const hw_part *part, size_t most, hw_random *random) {
     hw_arena *scratch = hw_scratch_begin(task);
-    trials all = {problem, part, hw_survey_part(scratch, problem, part, random)};
+    trials all = {problem, part, hw_survey_part(scratch, problem, part, HW_SAMPLES, random)};
+    if (most <= 4 && !hw_can_group(all.sight, (hw_sample_set){{-1, -1, -1, -1}}, (int)most)) {
+        hw_scratch_end(scratch);
+        return (trial){.cost = INFINITY};
+    }
     hw_cut cuts[MAX_TRIALS];
-    size_t count =
-        hw_propose_cuts(task, problem, all.sight, must_finish, random, cuts, T(TRIALS, 4));
+    size_t count = hw_propose_cuts(task, problem, all.sight, most, random, cuts, T(TRIALS, 4));
     if (count > 0) {
         int promised = should_fit(&cuts[0], 0) + should_fit(&cuts[0], 1);
         count = hw_min_size(count, promised == 2 ? count : promised ? T(PEELS, 2) : 1);
@@ -92,7 +96,7 @@ static trial choose_cut(hw_task *task, hw_arena *out, const hw_problem *problem,
     for (size_t i = 0; i < count; i++) {
         best = all.items[i].cost < best.cost ? all.items[i] : best;
     }
-    if (isinf(best.cost) && !must_finish) {
+    if (isinf(best.cost) && most == SIZE_MAX) {
         best.cut = (hw_cut){halving_plane(part), .pieces = {1, 1}};
         make_cut(out, &all, &best);
     }
@@ -122,7 +126,13 @@ hw_parts hw_split_part(hw_task *task, hw_arena *out, const hw_problem *problem, 
                        size_t most, uint64_t seed) {
     hw_arena *scratch = hw_scratch_begin(task);
     hw_random random = {seed};
-    trial cut = choose_cut(task, scratch, problem, part, most == 2, &random);
+    if (most <= 4 && part->cover.mesh.vertex_count && part->volume == 0 &&
+        !hw_can_group(hw_survey_part(scratch, problem, part, 64, &random), (hw_sample_set){{-1}},
+                      (int)most)) {
+        hw_scratch_end(scratch);
+        return (hw_parts){0};
+    }
+    trial cut = choose_cut(task, scratch, problem, part, most, &random);
     hw_parts pieces = {0};
     for (int side = 0; side < 2 && isfinite(cut.cost); side++) {
         if (cut.sides[side].cover.mesh.vertex_count == 0 && cut.cut.pieces[side] < T(SURE, 1.6)) {
@@ -131,7 +141,10 @@ hw_parts hw_split_part(hw_task *task, hw_arena *out, const hw_problem *problem, 
     }
     size_t least[2] = {2 - cut.sides[0].fits, 2 - cut.sides[1].fits};
     if (isfinite(cut.cost) && least[0] + least[1] <= most) {
-        branches both = {problem, cut.sides, {most - least[1], most - least[0]}};
+        branches both = {
+            problem,
+            cut.sides,
+            {most == SIZE_MAX ? most : most - least[1], most == SIZE_MAX ? most : most - least[0]}};
         both.seeds[0] = hw_random_bits(&random);
         both.seeds[1] = hw_random_bits(&random);
         hw_parallel_for(task, out, 2, split_side, &both);
