@@ -2,7 +2,8 @@ cmake_minimum_required(VERSION 3.18)
 project(hullwright VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "USD scenes and mesh files to simulation-ready assets")
 
-option(HULLWRIGHT_DEVELOPER "Build the tests, with warnings as errors" OFF)
+option(HULLWRIGHT_DEVELOPER "Treat warnings as errors, and build the tests" OFF)
+option(HULLWRIGHT_TESTS "Build the tests" ${HULLWRIGHT_DEVELOPER})
 option(HULLWRIGHT_FUZZ "Build the libFuzzer targets (clang)" OFF)
 set(HULLWRIGHT_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
 
@@ -67,7 +68,7 @@ add_custom_target(products DEPENDS hullwright hullwright_static hullwright_share
 
 include(cmake/install.cmake)
 
-if(HULLWRIGHT_DEVELOPER)
+if(HULLWRIGHT_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)
 endif()

@@ -8,8 +8,8 @@ set(library_needs
     liblz4:liblz4-dev minizip:libminizip-dev libcrypto:libssl-dev libpcre2-8:libpcre2-dev
     jansson:libjansson-dev expat:libexpat1-dev libpng:libpng-dev libjpeg:libjpeg-dev stb:libstb-dev
     zlib:zlib1g-dev)
-set(other_needs assimp:libassimp-dev draco:libdraco-dev)
-if(HULLWRIGHT_DEVELOPER)
+set(other_needs assimp:libassimp-dev draco:libdraco-dev RapidJSON:rapidjson-dev)
+if(HULLWRIGHT_TESTS)
   list(APPEND other_needs cmocka:libcmocka-dev)
 endif()
 list(TRANSFORM library_needs REPLACE ":.*" "" OUTPUT_VARIABLE modules)

@@ -15,3 +15,4 @@ PROVIDE(hw_write_png = hw_pending);
 PROVIDE(hw_write_tets = hw_pending);
 PROVIDE(hw_write_sdf = hw_pending);
 PROVIDE(hw_write_particles = hw_pending);
+PROVIDE(hw_usd_list_layers = hw_pending);

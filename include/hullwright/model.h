@@ -38,6 +38,9 @@ typedef struct hw_collision_options {
     bool sdf;
 } hw_collision_options;
 
+// Whether the extension is that of a USD, URDF or mesh file.
+HW_API bool hw_reads_format(const char *path);
+
 // All the triangles of a mesh file, in the file's own frame, times `options->morph.scale`. From
 // USD or URDF it takes what is drawn, in metres with Z up.
 HW_API hw_status hw_load_mesh(hw_context *context, const char *path, const hw_options *options,

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <sys/stat.h>
 
 #include "cli.h"
 
@@ -136,7 +135,7 @@ static const char *set_integer(int64_t *field, const hw_option *flag, const char
     char *end;
     long double value = strtold(text, &end);
     const char *unit = *end ? strchr(BYTE_UNITS, *end & ~' ') : NULL;
-    if (end != text && unit && *unit && strncmp(flag->help, "Bytes", 5) == 0) {
+    if (end != text && unit && *unit && is_byte_count(flag)) {
         value = floorl(ldexpl(value, 10 * (int)(unit - BYTE_UNITS + 1)));
         end += has_word("B iB", end + 1) ? strlen(end) : 1;
     }
@@ -247,12 +246,6 @@ static void parse_flag(parser *state, const char *word) {
     }
 }
 
-static bool is_same_file(const char *a, const char *b) {
-    struct stat first, second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
-}
-
 static void check_operands(const settings *given) {
     const command *chosen = given->command;
     if (!given->input || (chosen->formats && !given->output)) {
@@ -271,7 +264,7 @@ static void check_operands(const settings *given) {
         usage_error("%s cannot write '%s'; its output ends in one of: %s", chosen->name,
                     given->output, chosen->formats);
     }
-    if (is_same_file(given->input, given->output)) {
+    if (is_same_file(look_at_file(given->input), look_at_file(given->output))) {
         usage_error("'%s' is both the input and the output; choose another output", given->output);
     }
 }

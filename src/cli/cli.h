@@ -3,6 +3,7 @@
 #define HW_CLI_H
 
 #include <jansson.h>
+#include <pthread.h>
 #include <stdio.h>
 
 #include "hullwright/hullwright.h"
@@ -62,6 +63,35 @@ hw_status load_scene(session *run, bool builds, hw_scene **scene);
 hw_status write_picture(session *run, const hw_scene *scene, const hw_options *options,
                         const char *path);
 
+// batch/batch.c
+hw_status run_batch(session *run);
+
+// files.c
+typedef struct file_state {
+    const char *path;
+    int64_t size;     // -1 when there is no such file.
+    int64_t modified; // Nanoseconds.
+    uint64_t device, node;
+} file_state;
+
+typedef struct file_list {
+    file_state *items;
+    size_t count;
+} file_list;
+
+typedef struct file_watch {
+    file_list read, written; // As each was just before. The cache's files are left out.
+    bool (*may_write)(const char *path, const void *user); // A further guard, or NULL.
+    const void *user;
+    pthread_mutex_t lock;
+} file_watch;
+
+file_state look_at_file(const char *path);
+bool is_same_file(file_state a, file_state b);
+// Makes the contexts of `config` fill the watch, and refuse to write a file that they have read.
+void watch_files(file_watch *watch, hw_config *config);
+void end_watch(file_watch *watch);
+
 // totals.c
 typedef struct scene_totals {
     size_t links, joints, hulls, surfaces, primitives, tetrahedra, particles;
@@ -83,15 +113,24 @@ bool flag_applies(const command *chosen, const hw_option_group *group, const hw_
 bool has_word(const char *words, const char *word);
 // An option's name as a flag has it.
 char *dashed(const char *name);
+// Whether its value may end in K, M, G or T.
+bool is_byte_count(const hw_option *flag);
 bool is_switch(const hw_option *flag);
 // Numbers in the flag's value.
 size_t component_count(const hw_option *flag);
+// A flag's value. It is empty for one that is unset, or off as it is by default.
+const char *flag_text(const settings *given, const hw_option *flag);
+const char *join_words(hw_string_list words, const char *separator);
 settings default_settings(void);
 
 // arguments.c. Bad usage ends the program.
 settings parse_arguments(int count, char **arguments);
 // Sets a flag from its text, which it borrows. Returns NULL, or what the text should have been.
 const char *set_flag(settings *target, const hw_option *flag, const char *text);
+
+// main.c: Ctrl-C and SIGTERM.
+void cancel_on_signal(hw_context *context);
+bool interrupted(void);
 
 // help.c
 void print_overview(FILE *stream);
@@ -115,8 +154,8 @@ void *checked(void *allocation);
 // The same, for memory that lasts as long as the program, as that of format_string does.
 void *keep(void *allocation);
 char *format_string(const char *format, ...) CLI_PRINTF(1);
-// Whether Ctrl-C or SIGTERM has come.
-bool interrupted(void);
+// A malloc'd array of `count` items, or NULL, with room for one more.
+void *grown(void *items, size_t count, size_t size);
 // A copy without control characters, which a terminal would obey.
 const char *printable(const char *text);
 // A JSON string from any bytes, and a number that is null unless finite.

@@ -272,11 +272,12 @@ static hw_status run_cache(session *run) {
 
 #define LOADING "morph stage physics material "
 #define BUILDING LOADING "collision repair decimate decompose tet sdf particle "
+#define EXPORTING BUILDING "output --vis_mode "
 #define ONE_MESH "--scale --prim_path stage "
 
 static const command COMMANDS[] = {
     {"convert", "IN -o OUT", "Make a simulation-ready model of a USD, URDF or mesh file",
-     ".xml .urdf .usda .usdz .glb .obj", BUILDING "output", run_convert},
+     ".xml .urdf .usda .usdz .glb .obj", EXPORTING, run_convert},
     {"inspect", "IN", "Print the entities, links and joints of a file", NULL, LOADING, run_inspect},
     {"render", "IN -o OUT.png", "Draw the visual or the collision geometry", ".png",
      BUILDING "render", run_render},
@@ -296,6 +297,8 @@ static const command COMMANDS[] = {
      ONE_MESH "sdf --shell_thickness", run_stage, signed_distance},
     {"sample", "IN -o OUT.ply", "Fill a mesh with particles", ".ply",
      ONE_MESH "particle --seed --shell_thickness", run_stage, sample},
+    {"batch", "DIR -o OUTDIR", "Convert every asset in a tree of folders", "", EXPORTING "batch",
+     run_batch},
     {"cache", "info|prune|clear", "Describe the cache, trim it to --cache-size, or empty it", NULL,
      "", run_cache},
 };

@@ -32,6 +32,11 @@ void *keep(void *allocation) {
     return allocation;
 }
 
+void *grown(void *items, size_t count, size_t size) {
+    bool is_full = (count & (count - 1)) == 0;
+    return is_full ? checked(reallocarray(items, count ? 2 * count : 1, size)) : items;
+}
+
 char *format_string(const char *format, ...) {
     char *text;
     va_list arguments;

@@ -1,4 +1,5 @@
 // The flags: the library's option tables, and tables of the same form for the command line's own.
+#include <math.h>
 #include <string.h>
 #include <strings.h>
 
@@ -131,10 +132,61 @@ char *dashed(const char *name) {
     return copy;
 }
 
+bool is_byte_count(const hw_option *flag) {
+    return has_word("cache_size max_file_size max_decompressed_size asset_memory", flag->name);
+}
+
 bool is_switch(const hw_option *flag) {
     return flag->type == HW_OPTION_BOOL || flag->type == HW_OPTION_SWITCH;
 }
 
 size_t component_count(const hw_option *flag) {
     return flag->type == HW_OPTION_QUAT ? 4 : flag->type == HW_OPTION_VEC3 ? 3 : 1;
+}
+
+const char *join_words(hw_string_list words, const char *separator) {
+    const char *text = words.count ? words.items[0] : "";
+    for (size_t i = 1; i < words.count; i++) {
+        text = format_string("%s%s%s", text, separator, words.items[i]);
+    }
+    return text;
+}
+
+// Equal components are given once.
+static const char *reals_text(const double *values, size_t count) {
+    if (isnan(values[0])) {
+        return "";
+    }
+    const char *words[4];
+    bool is_uniform = true;
+    for (size_t i = 0; i < count; i++) {
+        words[i] = format_string("%.15g", values[i]);
+        is_uniform &= values[i] == values[0];
+    }
+    return join_words((hw_string_list){words, is_uniform ? 1 : count}, " ");
+}
+
+const char *flag_text(const settings *given, const hw_option *flag) {
+    const long long gibibyte = 1 << 30;
+    const void *field = (const char *)given + flag->offset;
+    switch (flag->type) {
+    case HW_OPTION_BOOL:
+        return *(const bool *)field ? "on" : flag->initial != 0 ? "off" : "";
+    case HW_OPTION_SWITCH:
+        return *(const hw_switch *)field == HW_AUTO ? "" : *(const hw_switch *)field ? "on" : "off";
+    case HW_OPTION_INTEGER: {
+        long long value = *(const int64_t *)field;
+        return value && value % gibibyte == 0 && is_byte_count(flag)
+                   ? format_string("%lldG", value / gibibyte)
+                   : format_string("%lld", value);
+    }
+    case HW_OPTION_CHOICE:
+        return flag->words[*(const int *)field];
+    case HW_OPTION_STRING:
+        return *(const char *const *)field ? *(const char *const *)field : "";
+    case HW_OPTION_STRINGS:
+        return join_words(*(const hw_string_list *)field, " ");
+    default:
+        return reals_text(field, component_count(flag));
+    }
 }

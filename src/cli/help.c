@@ -1,10 +1,9 @@
 // Help, and the manual's page of options, both made from the tables.
-#include <math.h>
 #include <string.h>
 
 #include "cli.h"
 
-enum { USAGE_WIDTH = 34, GIBIBYTE = 1 << 30 };
+enum { USAGE_WIDTH = 34 };
 
 static const char *const PLACEHOLDERS[] = {
     [HW_OPTION_BOOL] = "",        [HW_OPTION_SWITCH] = "",      [HW_OPTION_INTEGER] = " N",
@@ -12,43 +11,23 @@ static const char *const PLACEHOLDERS[] = {
     [HW_OPTION_CHOICE] = " WORD", [HW_OPTION_STRING] = " TEXT", [HW_OPTION_STRINGS] = " TEXT",
 };
 
-static const char *join(const char *const *words, const char *separator) {
-    const char *text = words && *words ? *words++ : "";
-    for (; words && *words; words++) {
-        text = format_string("%s%s%s", text, separator, *words);
-    }
-    return text;
-}
-
-// Empty for an option that is unset or off.
 static const char *default_text(const hw_option *flag) {
     settings defaults = default_settings();
-    const void *field = (const char *)&defaults + flag->offset;
-    switch (flag->type) {
-    case HW_OPTION_BOOL:
-        return *(const bool *)field ? "on" : "";
-    case HW_OPTION_SWITCH:
-    case HW_OPTION_STRING:
-        return "";
-    case HW_OPTION_INTEGER: {
-        long long value = *(const int64_t *)field;
-        return value && value % GIBIBYTE == 0 ? format_string("%lldG", value / GIBIBYTE)
-                                              : format_string("%lld", value);
+    return flag_text(&defaults, flag);
+}
+
+static const char *choices_text(const hw_option *flag) {
+    hw_string_list words = {flag->words};
+    while (words.items[words.count]) {
+        words.count++;
     }
-    case HW_OPTION_CHOICE:
-        return flag->words[*(const int *)field];
-    case HW_OPTION_STRINGS:
-        return join(flag->words, " ");
-    default:
-        return isnan(*(const double *)field) ? "" : format_string("%g", *(const double *)field);
-    }
+    return format_string(" %s", join_words(words, "|"));
 }
 
 static const char *usage_text(const hw_option *flag) {
     bool negates = flag->type == HW_OPTION_SWITCH || (is_switch(flag) && *default_text(flag));
-    const char *value = flag->type == HW_OPTION_CHOICE
-                            ? format_string(" %s", join(flag->words, "|"))
-                            : PLACEHOLDERS[flag->type];
+    const char *value =
+        flag->type == HW_OPTION_CHOICE ? choices_text(flag) : PLACEHOLDERS[flag->type];
     return format_string("--%s%s%s", negates ? "[no-]" : "", dashed(flag->name), value);
 }
 

@@ -20,6 +20,13 @@ static void stop(int number) {
     }
 }
 
+void cancel_on_signal(hw_context *context) {
+    running_context = context;
+    if (context && stop_signal) {
+        hw_cancel(context);
+    }
+}
+
 bool interrupted(void) {
     return stop_signal != 0;
 }
@@ -91,16 +98,19 @@ int main(int count, char **arguments) {
     if (!given.quiet && isatty(STDERR_FILENO)) {
         given.config.progress = report_progress;
     }
+    file_watch watch = {0};
+    watch_files(&watch, &given.config);
     session run = {&given, checked(hw_context_create(&given.config)), checked(json_object())};
-    running_context = run.context;
+    cancel_on_signal(run.context);
     catch_signals();
 
     hw_status status = report(&run, given.command->run(&run), start);
 
-    running_context = NULL;
+    cancel_on_signal(NULL);
     hw_free(run.scene_report);
     json_decref(run.fields);
     hw_context_destroy(run.context);
+    end_watch(&watch);
     if (status == HW_ERROR_CANCELLED && stop_signal) {
         // Dying of the signal tells a shell to stop its loop too.
         raise(stop_signal);

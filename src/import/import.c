@@ -4,12 +4,10 @@
 #include "base/text.h"
 #include "geometry/mesh.h"
 #include "import/mesh_file.h"
+#include "import/urdf.h"
 #include "options/table.h"
 #include "scene/kinematics.h"
 #include "scene/primitive.h"
-
-void hw_import_urdf(hw_task *task, hw_arena *out, hw_scene *scene, const char *path,
-                    const hw_options *options); // PENDING
 
 // Longest sides, in metres, past which a file was probably made in other units.
 static const double SMALLEST_PLAUSIBLE = 0.001, LARGEST_MOVABLE = 10, LARGEST_STATIC = 1000;
@@ -17,6 +15,10 @@ static const double SMALLEST_PLAUSIBLE = 0.001, LARGEST_MOVABLE = 10, LARGEST_ST
 static bool is_usd(const char *path) {
     return hw_has_extension(path, ".usd") || hw_has_extension(path, ".usda") ||
            hw_has_extension(path, ".usdc") || hw_has_extension(path, ".usdz");
+}
+
+bool hw_reads_format(const char *path) {
+    return path && (hw_is_mesh_file(path) || is_usd(path) || hw_has_extension(path, ".urdf"));
 }
 
 static hw_affine scaling(hw_vec3 scale) {
@@ -40,20 +42,7 @@ static hw_pose morph_pose(hw_task *task, const hw_morph_options *morph) {
 // One collider for several parts, since a change of material is no edge of the solid.
 static hw_geom merge_parts(hw_arena *out, const char *name, const hw_mesh_part *parts, size_t count,
                            hw_affine placement) {
-    hw_task *task = hw_arena_task(out);
-    size_t triangles = 0;
-    for (size_t i = 0; i < count; i++) {
-        triangles += parts[i].mesh->triangle_count;
-    }
-    HW_CHECK_LIMIT(task, max_triangles, triangles, "triangles");
-    hw_arena *scratch = hw_scratch_begin(task);
-    hw_mesh *placed = HW_ALLOC(scratch, hw_mesh, count);
-    for (size_t i = 0; i < count; i++) {
-        placed[i] =
-            hw_mesh_transform(scratch, parts[i].mesh, hw_affine_mul(placement, parts[i].transform));
-    }
-    hw_mesh merged = hw_mesh_concatenate(out, placed, count);
-    hw_scratch_end(scratch);
+    hw_mesh merged = hw_merge_mesh_parts(out, parts, count, placement);
     hw_geom geom = hw_default_geom(name, HW_GEOM_MESH);
     geom.mesh = HW_COPY(out, hw_mesh, &merged, 1);
     return geom;
@@ -110,7 +99,7 @@ static hw_vec3 read_entities(hw_task *task, hw_arena *out, hw_scene *scene, cons
         import_mesh_file(task, out, scene, path, morph);
         return hw_v3(1, 1, 1);
     }
-    if (!is_usd(path) && !hw_has_extension(path, ".urdf")) {
+    if (!hw_reads_format(path)) {
         hw_fail(task, HW_ERROR_UNSUPPORTED,
                 "%s: unknown format; Hullwright reads .usd, .usda, .usdc, .usdz, .urdf, .obj, "
                 ".stl, .gltf, .glb, .dae, .ply and .fbx",
