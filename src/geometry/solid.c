@@ -310,6 +310,7 @@ static hw_solid assemble(hw_arena *out, const sorter *s) {
     const hw_mesh *mesh = &s->surface.mesh;
     hw_solid solid = {.cap_count = count_cap_triangles(s, is_solid),
                       .was_clean = s->surface.was_closed,
+                      .crack_width = s->surface.crack_width,
                       .bounds = s->bounds};
     for (const part_facts *part = s->facts; part < s->facts + s->parts.count; part++) {
         solid.part_count += part->is_solid;
@@ -331,7 +332,7 @@ hw_solid hw_make_solid(hw_arena *out, const hw_mesh *mesh) {
     hw_mesh welded = hw_weld(s.scratch, mesh);
     s.bounds = hw_point_bounds(welded.vertices, welded.vertex_count);
     s.size = hw_longest_side(s.bounds);
-    s.surface = hw_orient(s.scratch, &welded);
+    s.surface = hw_orient(s.scratch, &welded, true);
     s.parts = hw_find_parts(s.scratch, s.surface.opposite, s.surface.mesh.triangle_count);
     s.holes = s.surface.was_closed ? (hw_holes){HW_NEW(s.scratch, hw_hole), 0}
                                    : hw_find_holes(s.scratch, &s.surface, &s.parts);

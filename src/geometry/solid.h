@@ -19,6 +19,7 @@ typedef struct hw_solid {
     // The input, once welded, faced outwards and had two triangles at every edge. The walls are
     // then its triangles in their order. Its parts may still overlap.
     bool was_clean;
+    double crack_width; // The furthest that a vertex moved.
     hw_box bounds;
 } hw_solid;
 

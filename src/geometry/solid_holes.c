@@ -36,22 +36,9 @@ typedef struct hole_finder {
     const hw_oriented *surface;
     const hw_vec3 *points;
     const hw_parts *parts;
-    uint32_t *leader; // A union-find forest of the parts.
+    uint32_t *leader; // Sets of parts.
     HW_ARRAY(loop) loops;
 } hole_finder;
-
-static uint32_t find_leader(uint32_t *leader, uint32_t part) {
-    while (leader[part] != part) {
-        part = leader[part] = leader[leader[part]];
-    }
-    return part;
-}
-
-static void unite(uint32_t *leader, uint32_t a, uint32_t b) {
-    a = find_leader(leader, a);
-    b = find_leader(leader, b);
-    leader[a > b ? a : b] = a > b ? b : a;
-}
 
 static hw_vec3 edge_direction(const hw_mesh *mesh, uint32_t h) {
     return hw_normalize(hw_sub(mesh->vertices[hw_head(mesh, h)], mesh->vertices[hw_tail(mesh, h)]));
@@ -70,10 +57,10 @@ static uint32_t *link_borders(const hole_finder *finder) {
     };
     HW_ARRAY(struct arrival) arrivals = {0};
     for (uint32_t h = 0; h < 3 * mesh->triangle_count; h++) {
-        if (opposite[h] != HW_NONE) {
+        if (opposite[h] != HW_NO_INDEX) {
             continue;
         }
-        for (next[h] = hw_next_edge(h); opposite[next[h]] != HW_NONE;) {
+        for (next[h] = hw_next_edge(h); opposite[next[h]] != HW_NO_INDEX;) {
             next[h] = hw_next_edge(opposite[next[h]]);
         }
         if (!two_sided[h / 3]) {
@@ -85,7 +72,7 @@ static uint32_t *link_borders(const hole_finder *finder) {
     for (size_t i = 0; i < arrivals.count; i++) {
         uint32_t h = arrivals.items[i].half_edge, best = h, a = last_arrival[hw_head(mesh, h)];
         double least = OPPOSED;
-        for (int seen = 0; a != HW_NONE && seen < MAX_JUNCTION_EDGES; seen++) {
+        for (int seen = 0; a != HW_NO_INDEX && seen < MAX_JUNCTION_EDGES; seen++) {
             uint32_t other = arrivals.items[a].half_edge;
             double cosine = hw_dot(edge_direction(mesh, h), edge_direction(mesh, next[other]));
             if (cosine < least) {
@@ -126,19 +113,19 @@ static void trace_loops(hole_finder *finder) {
     uint32_t *path = HW_ALLOC(finder->scratch, uint32_t, mesh->vertex_count);
     for (uint32_t first = 0; first < 3 * mesh->triangle_count; first++) {
         uint32_t length = 0, part = finder->parts->of_triangle[first / 3];
-        for (uint32_t h = first, following; next[h] != HW_NONE; h = following) {
-            unite(finder->leader, part, finder->parts->of_triangle[h / 3]);
+        for (uint32_t h = first, following; next[h] != HW_NO_INDEX; h = following) {
+            hw_unite_sets(finder->leader, part, finder->parts->of_triangle[h / 3]);
             place[hw_tail(mesh, h)] = length;
             path[length++] = hw_tail(mesh, h);
             uint32_t start = place[hw_head(mesh, h)];
-            if (start != HW_NONE) {
+            if (start != HW_NO_INDEX) {
                 add_loop(finder, path + start, length - start, part);
                 while (length > start) {
-                    place[path[--length]] = HW_NONE;
+                    place[path[--length]] = HW_NO_INDEX;
                 }
             }
             following = next[h];
-            next[h] = HW_NONE;
+            next[h] = HW_NO_INDEX;
         }
     }
 }
@@ -190,7 +177,7 @@ static void bridge(hole_finder *finder, loop *outer, loop *inner) {
     for (size_t i = 0; i <= inner->count; i++) {
         corners[count++] = inner->corners[(to + i) % inner->count];
     }
-    unite(finder->leader, outer->part, inner->part);
+    hw_unite_sets(finder->leader, outer->part, inner->part);
     outer->corners = corners;
     outer->count = count;
     outer->area -= inner->area;
@@ -374,10 +361,7 @@ static void merge_parts(hw_parts *parts, uint32_t *leader, size_t triangle_count
 hw_holes hw_find_holes(hw_arena *out, const hw_oriented *surface, hw_parts *parts) {
     hw_task *task = hw_arena_task(out);
     hole_finder finder = {hw_scratch_begin(task), surface, surface->mesh.vertices, parts};
-    finder.leader = HW_ALLOC(finder.scratch, uint32_t, parts->count);
-    for (uint32_t part = 0; part < parts->count; part++) {
-        finder.leader[part] = part;
-    }
+    finder.leader = hw_alloc_sets(finder.scratch, parts->count);
     trace_loops(&finder);
     if (finder.loops.count > 1) {
         qsort(finder.loops.items, finder.loops.count, sizeof(loop), compare_loops);

@@ -214,7 +214,7 @@ static inline void insert_crossing(void *user, size_t y, size_t z, double x, int
     crossing_lists *lists = user;
     HW_RESERVE(lists->arena, &lists->all, lists->all.count + 1);
     uint32_t *link = &lists->nearest[y * OVERLAP_RAYS + z];
-    while (*link != HW_NONE && lists->all.items[*link].x < x) {
+    while (*link != HW_NO_INDEX && lists->all.items[*link].x < x) {
         link = &lists->all.items[*link].deeper;
     }
     lists->all.items[lists->all.count] = (crossing){x, step, *link};
@@ -237,7 +237,7 @@ static void remove_overlaps(hw_task *task, const hw_mesh *centred, integrals *su
         size_t y = ray / OVERLAP_RAYS, z = ray % OVERLAP_RAYS;
         int winding = 0;
         double start = 0;
-        for (uint32_t i = lists.nearest[ray]; i != HW_NONE; i = lists.all.items[i].deeper) {
+        for (uint32_t i = lists.nearest[ray]; i != HW_NO_INDEX; i = lists.all.items[i].deeper) {
             double end = lists.all.items[i].x;
             int excess = winding - (winding != 0);
             if (excess != 0) {

@@ -16,9 +16,31 @@ static uint32_t lesser(uint32_t a, uint32_t b) {
     return a < b ? a : b;
 }
 
+uint32_t *hw_alloc_sets(hw_arena *out, size_t count) {
+    uint32_t *sets = HW_ALLOC(out, uint32_t, count);
+    for (uint32_t i = 0; i < count; i++) {
+        sets[i] = i;
+    }
+    return sets;
+}
+
+uint32_t hw_find_set(uint32_t *sets, uint32_t member) {
+    while (sets[member] != member) {
+        sets[member] = sets[sets[member]];
+        member = sets[member];
+    }
+    return member;
+}
+
+void hw_unite_sets(uint32_t *sets, uint32_t a, uint32_t b) {
+    a = hw_find_set(sets, a);
+    b = hw_find_set(sets, b);
+    sets[a] = sets[b] = lesser(a, b);
+}
+
 uint32_t *hw_edge_rings(hw_arena *out, const hw_mesh *mesh) {
     hw_task *task = hw_arena_task(out);
-    if (mesh->triangle_count >= HW_NONE / 3) {
+    if (mesh->triangle_count >= HW_NO_INDEX / 3) {
         hw_fail(task, HW_ERROR_LIMIT, "%zu triangles are too many for one mesh",
                 mesh->triangle_count);
     }
@@ -107,7 +129,7 @@ static void pair_wings(wing *wings, size_t count, uint32_t *stack, uint32_t *opp
             for (const wing *w = wings + begin; w < wings + end; w++) {
                 if (w->opens && lap == 0) {
                     stack[depth++] = w->half_edge;
-                } else if (!w->opens && depth > 0 && opposite[w->half_edge] == HW_NONE) {
+                } else if (!w->opens && depth > 0 && opposite[w->half_edge] == HW_NO_INDEX) {
                     opposite[w->half_edge] = stack[--depth];
                     opposite[stack[depth]] = w->half_edge;
                 }
@@ -139,7 +161,7 @@ static void pair_crowded_edges(hw_task *task, const hw_mesh *mesh, const uint32_
         size_t left = 0;
         for (size_t i = 0; i < wings.count; i++) {
             h = wings.items[i].half_edge;
-            if (opposite[h] == HW_NONE && !(two_sided && two_sided[h / 3])) {
+            if (opposite[h] == HW_NO_INDEX && !(two_sided && two_sided[h / 3])) {
                 wings.items[left] = wings.items[i];
                 wings.items[left++].patch = 0;
             }
@@ -155,7 +177,8 @@ uint32_t *hw_pair_edges(hw_arena *out, const hw_mesh *mesh, const uint32_t *ring
     bool crowded = false;
     for (uint32_t h = 0; h < 3 * mesh->triangle_count; h++) {
         bool simple = rings[rings[h]] == h;
-        opposite[h] = simple && hw_tail(mesh, h) != hw_tail(mesh, rings[h]) ? rings[h] : HW_NONE;
+        opposite[h] =
+            simple && hw_tail(mesh, h) != hw_tail(mesh, rings[h]) ? rings[h] : HW_NO_INDEX;
         crowded |= !simple;
     }
     if (crowded) {
@@ -169,7 +192,7 @@ hw_parts hw_find_parts(hw_arena *out, const uint32_t *opposite, size_t triangle_
     hw_arena *scratch = hw_scratch_begin(hw_arena_task(out));
     uint32_t *queue = HW_ALLOC(scratch, uint32_t, triangle_count + 1);
     for (uint32_t seed = 0; seed < triangle_count; seed++) {
-        if (parts.of_triangle[seed] != HW_NONE) {
+        if (parts.of_triangle[seed] != HW_NO_INDEX) {
             continue;
         }
         uint32_t part = parts.of_triangle[seed] = (uint32_t)parts.count++;
@@ -177,8 +200,8 @@ hw_parts hw_find_parts(hw_arena *out, const uint32_t *opposite, size_t triangle_
         for (size_t i = 0, count = 1; i < count; i++) {
             for (uint32_t k = 0, t = queue[i]; k < 3; k++) {
                 uint32_t across = opposite[3 * t + k];
-                uint32_t neighbour = queue[count] = across == HW_NONE ? t : across / 3;
-                count += parts.of_triangle[neighbour] == HW_NONE;
+                uint32_t neighbour = queue[count] = across == HW_NO_INDEX ? t : across / 3;
+                count += parts.of_triangle[neighbour] == HW_NO_INDEX;
                 parts.of_triangle[neighbour] = part;
             }
         }
@@ -193,7 +216,7 @@ hw_mesh hw_split_fans(hw_arena *out, const hw_mesh *mesh, const uint32_t *opposi
     bool *taken = HW_ALLOC_ZERO(scratch, bool, mesh->vertex_count);
     HW_ARRAY(hw_vec3) copies = {0};
     for (uint32_t first = 0; first < 3 * mesh->triangle_count; first++) {
-        if (corners[first] != HW_NONE) {
+        if (corners[first] != HW_NO_INDEX) {
             continue;
         }
         uint32_t original = hw_tail(mesh, first), v = original;
@@ -206,9 +229,10 @@ hw_mesh hw_split_fans(hw_arena *out, const hw_mesh *mesh, const uint32_t *opposi
         do {
             corners[h] = v;
             h = opposite[hw_previous_edge(h)];
-        } while (h != HW_NONE && h != first);
+        } while (h != HW_NO_INDEX && h != first);
         // A border stopped the turn, so the rest of the fan lies the other way.
-        for (h = h == HW_NONE ? opposite[first] : HW_NONE; h != HW_NONE; h = opposite[h]) {
+        for (h = h == HW_NO_INDEX ? opposite[first] : HW_NO_INDEX; h != HW_NO_INDEX;
+             h = opposite[h]) {
             h = hw_next_edge(h);
             corners[h] = v;
         }
@@ -327,14 +351,16 @@ static void renew_survey(hw_task *task, survey *state, const hw_mesh *mesh) {
     state->found = find_defects(mesh, state->rings);
 }
 
-hw_oriented hw_orient(hw_arena *out, const hw_mesh *welded) {
+hw_oriented hw_orient(hw_arena *out, const hw_mesh *welded, bool weld_cracks) {
     hw_task *task = hw_arena_task(out);
     hw_mesh mesh = *welded;
     bool *two_sided = HW_ALLOC_ZERO(out, bool, mesh.triangle_count);
     survey state = {0};
     renew_survey(task, &state, &mesh);
     bool was_closed = !state.found.border && !state.found.repeat && !state.found.disagreement;
-    if (state.found.border && hw_weld_cracks(out, &mesh, state.rings)) {
+    double crack_width =
+        weld_cracks && state.found.border ? hw_weld_cracks(out, &mesh, state.rings) : 0;
+    if (crack_width > 0) {
         renew_survey(task, &state, &mesh);
     }
     if (state.found.repeat && drop_repeats(out, &mesh, state.rings, two_sided)) {
@@ -344,7 +370,7 @@ hw_oriented hw_orient(hw_arena *out, const hw_mesh *welded) {
         renew_survey(task, &state, &mesh);
     }
     hw_oriented result = {mesh, hw_pair_edges(out, &mesh, state.rings, two_sided), two_sided,
-                          was_closed};
+                          was_closed, crack_width};
     hw_scratch_end(state.arena);
     return result;
 }

@@ -7,7 +7,7 @@
 #include "geometry/mesh.h"
 
 // No vertex, half-edge or part.
-#define HW_NONE UINT32_MAX
+#define HW_NO_INDEX UINT32_MAX
 
 static inline uint32_t hw_next_edge(uint32_t h) {
     return h % 3 == 2 ? h - 2 : h + 1;
@@ -33,8 +33,14 @@ static inline hw_triangle hw_reversed(hw_triangle t) {
     return (hw_triangle){{t.v[0], t.v[2], t.v[1]}};
 }
 
-// An array filled with HW_NONE.
+// An array filled with HW_NO_INDEX.
 uint32_t *hw_alloc_indices(hw_arena *out, size_t count);
+
+// Disjoint sets of the numbers below `count`. The least member of a set names it, and each number
+// points to itself or to a lesser member.
+uint32_t *hw_alloc_sets(hw_arena *out, size_t count);
+uint32_t hw_find_set(uint32_t *sets, uint32_t member);
+void hw_unite_sets(uint32_t *sets, uint32_t a, uint32_t b);
 
 // Links the half-edges between each pair of vertices into a cycle, and gives each one's successor.
 // A half-edge on a border is its own.
@@ -44,9 +50,9 @@ static inline bool hw_has_two_faces(const uint32_t *rings, uint32_t h) {
     return rings[h] != h && rings[rings[h]] == h;
 }
 
-// For each half-edge, the one that runs against it in the neighbouring triangle, or HW_NONE. Where
-// more than two triangles meet, those that enclose a wedge of solid are neighbours. A triangle
-// marked in `two_sided`, which may be NULL, encloses none.
+// For each half-edge, the one that runs against it in the neighbouring triangle, or HW_NO_INDEX.
+// Where more than two triangles meet, those that enclose a wedge of solid are neighbours. A
+// triangle marked in `two_sided`, which may be NULL, encloses none.
 uint32_t *hw_pair_edges(hw_arena *out, const hw_mesh *mesh, const uint32_t *rings,
                         const bool *two_sided);
 
@@ -68,9 +74,10 @@ typedef struct hw_oriented {
     const uint32_t *opposite; // As from hw_pair_edges.
     const bool *two_sided;    // The triangle was given facing both ways.
     bool was_closed;          // Nothing was changed, and every edge has two triangles.
+    double crack_width;       // The furthest that a vertex moved.
 } hw_oriented;
 
-// Also welds cracks. Where neighbours disagree, the way that most of their area faces wins.
-hw_oriented hw_orient(hw_arena *out, const hw_mesh *welded);
+// Where neighbours disagree, the way that most of their area faces wins.
+hw_oriented hw_orient(hw_arena *out, const hw_mesh *welded, bool weld_cracks);
 
 #endif

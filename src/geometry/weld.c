@@ -2,11 +2,13 @@
 
 #include <string.h>
 
-#include "base/map.h"
+#include "base/random.h"
 #include "geometry/topology.h"
 
 // A crack is narrow beside the edges along it. This keeps the vertices of a fine border apart.
 static const double CRACK_SHARE_OF_EDGE = 0.25;
+
+static const double JITTER = 0.1;
 
 static uint64_t hash_position(hw_vec3 p) {
     // Adding zero turns -0 into 0.
@@ -32,10 +34,11 @@ static uint32_t *find_twins(hw_arena *out, const hw_mesh *mesh) {
     }
     for (size_t v = 0; v < mesh->vertex_count; v++) {
         size_t i = first[v];
-        while (slots[i] != HW_NONE && !hw_vec3_equal(mesh->vertices[slots[i]], mesh->vertices[v])) {
+        while (slots[i] != HW_NO_INDEX &&
+               !hw_vec3_equal(mesh->vertices[slots[i]], mesh->vertices[v])) {
             i = (i + 1) & mask;
         }
-        first[v] = slots[i] = slots[i] == HW_NONE ? (uint32_t)v : slots[i];
+        first[v] = slots[i] = slots[i] == HW_NO_INDEX ? (uint32_t)v : slots[i];
     }
     hw_scratch_end(scratch);
     return first;
@@ -67,6 +70,44 @@ hw_mesh hw_weld(hw_arena *out, const hw_mesh *mesh) {
     return welded;
 }
 
+// The sum of the directions to each vertex's neighbours.
+static const hw_vec3 *find_inward(hw_arena *out, const hw_mesh *mesh) {
+    hw_vec3 *inward = HW_ALLOC_ZERO(out, hw_vec3, mesh->vertex_count);
+    for (uint32_t h = 0; h < 3 * mesh->triangle_count; h++) {
+        uint32_t v = hw_tail(mesh, h);
+        hw_vec3 edge = hw_sub(mesh->vertices[hw_head(mesh, h)], mesh->vertices[v]);
+        inward[v] = hw_add(inward[v], hw_normalize(edge));
+    }
+    return inward;
+}
+
+hw_surface hw_part_twins(hw_arena *out, const hw_mesh *mesh, double step) {
+    hw_arena *scratch = hw_scratch_begin(hw_arena_task(out));
+    hw_surface parted = {hw_mesh_compact(out, mesh), 0};
+    hw_vec3 *vertices = (hw_vec3 *)parted.mesh.vertices;
+    const hw_vec3 *inward = NULL;
+    hw_random random = {0};
+    for (bool moved = true; moved; step *= 2) {
+        moved = false;
+        const uint32_t *twins = find_twins(scratch, &parted.mesh);
+        for (uint32_t v = 0; v < parted.mesh.vertex_count; v++) {
+            if (twins[v] != v) {
+                inward = inward ? inward : find_inward(scratch, &parted.mesh);
+                // Chance parts those that have the same neighbours.
+                hw_vec3 direction = inward[v];
+                direction.x += JITTER * hw_random_real(&random);
+                direction.y += JITTER * hw_random_real(&random);
+                direction.z += JITTER * hw_random_real(&random);
+                vertices[v] = hw_add_scaled(vertices[v], hw_normalize(direction), step);
+                moved = true;
+            }
+        }
+        parted.error_metres += moved ? step : 0;
+    }
+    hw_scratch_end(scratch);
+    return parted;
+}
+
 // The border vertices that have been kept so far, in cells twice as wide as the widest crack.
 typedef struct border_grid {
     const hw_vec3 *vertices;
@@ -90,7 +131,7 @@ static uint32_t nearest_kept(const border_grid *grid, uint32_t v) {
         hw_vec3 side = hw_v3(octant & 1 ? 1 : -1, octant & 2 ? 1 : -1, octant & 4 ? 1 : -1);
         hw_vec3 probe = hw_add_scaled(grid->vertices[v], side, grid->cell_size / 2);
         const hw_map_value *last = hw_map_find(&grid->last_in_cell, cell_key(grid, probe));
-        for (uint32_t other = last ? (uint32_t)last->index : HW_NONE; other != HW_NONE;
+        for (uint32_t other = last ? (uint32_t)last->index : HW_NO_INDEX; other != HW_NO_INDEX;
              other = grid->previous_in_cell[other]) {
             double distance = hw_distance(grid->vertices[v], grid->vertices[other]);
             if (distance < least) {
@@ -117,7 +158,7 @@ static const double *measure_reach(hw_arena *out, const hw_mesh *mesh, const uin
     return reach;
 }
 
-bool hw_weld_cracks(hw_arena *out, hw_mesh *mesh, const uint32_t *rings) {
+double hw_weld_cracks(hw_arena *out, hw_mesh *mesh, const uint32_t *rings) {
     hw_arena *scratch = hw_scratch_begin(hw_arena_task(out));
     hw_box bounds = hw_point_bounds(mesh->vertices, mesh->vertex_count);
     double width = HW_CRACK_WIDTH * hw_longest_side(bounds);
@@ -127,22 +168,22 @@ bool hw_weld_cracks(hw_arena *out, hw_mesh *mesh, const uint32_t *rings) {
                         .cell_size = 2 * width,
                         .previous_in_cell = HW_ALLOC(scratch, uint32_t, mesh->vertex_count)};
     uint32_t *merged = HW_ALLOC(scratch, uint32_t, mesh->vertex_count);
-    bool changed = false;
+    double furthest = 0;
     for (uint32_t v = 0; v < mesh->vertex_count; v++) {
         merged[v] = grid.reach[v] > 0 ? nearest_kept(&grid, v) : v;
-        changed |= merged[v] != v;
+        furthest = hw_max(furthest, hw_distance(mesh->vertices[merged[v]], mesh->vertices[v]));
         if (grid.reach[v] > 0 && merged[v] == v) {
             bool added;
             hw_map_value *last = hw_map_insert(scratch, &grid.last_in_cell,
                                                cell_key(&grid, mesh->vertices[v]), &added);
-            grid.previous_in_cell[v] = added ? HW_NONE : (uint32_t)last->index;
+            grid.previous_in_cell[v] = added ? HW_NO_INDEX : (uint32_t)last->index;
             last->index = v;
         }
     }
-    hw_mesh sealed = changed ? merge_vertices(out, mesh, merged) : (hw_mesh){0};
+    hw_mesh sealed = furthest > 0 ? merge_vertices(out, mesh, merged) : (hw_mesh){0};
     hw_scratch_end(scratch);
     if (sealed.triangle_count > 0) {
         *mesh = sealed;
     }
-    return sealed.triangle_count > 0;
+    return sealed.triangle_count > 0 ? furthest : 0;
 }

@@ -1,0 +1,284 @@
+// Quadric error only estimates distance. So the result is measured against the input, and where it
+// strays too far the collapses are done again with a smaller allowance there.
+#include "process/decimate.h"
+
+#include <string.h>
+
+#include "base/map.h"
+#include "base/parallel.h"
+#include "geometry/deviation.h"
+#include "geometry/weld.h"
+#include "process/decimate_collapse.h"
+
+// The error allowed at each aggressiveness, as a share of the longest side. The first is about the
+// rounding of the single-precision numbers that most meshes have been through.
+static const double ERROR_SHARES[] = {1e-6, 0.001, 0.005, 0.01, 0.02, 0.04, 0.08, 0.16, INFINITY};
+
+// What is kept of the error allowed, for the peaks between samples.
+static const double SAMPLING_MARGIN = 0.9;
+// Samples are about as far apart as the error allowed, within these shares of the longest side.
+static const double FINEST_SPACING = 0.004, COARSEST_SPACING = 0.04;
+// The first allowance, as a share of the error allowed: the estimate is a mean, not a maximum.
+static const double FIRST_ALLOWANCE = 0.4;
+// What remains of a squared cost that proved too high.
+static const float TIGHTENING = 0.3F;
+enum { LOCAL_ROUNDS = 4, MAX_ROUNDS = 12 };
+
+// A mesh of many blocks, and far from its target, first has each block reduced by itself. That
+// keeps the work in the processor's cache, and shares it among threads.
+enum { BLOCK_TRIANGLES = 16384, LEAST_BLOCKS = 8, BLOCK_REDUCTION = 8, LEAST_REDUCTION = 64 };
+static const double BLOCK_ERROR_SHARE = 0.25;
+enum { CURVE_BITS = 6, CURVE_CELLS = 1 << 3 * CURVE_BITS };
+
+typedef struct goal {
+    size_t target;
+    double max_error;
+    double size; // The longest side of the whole mesh.
+} goal;
+
+typedef struct attempt {
+    hw_edit_mesh edited;
+    hw_collapse_record record;
+    hw_mesh result;
+    bool *input_strays, *result_strays; // By triangle.
+    double error;
+} attempt;
+
+static void measure(hw_arena *arena, attempt *made, const hw_bvh *input, goal wanted) {
+    hw_task *task = hw_arena_task(arena);
+    double limit = SAMPLING_MARGIN * wanted.max_error;
+    hw_deviation_query query = {
+        .least = hw_min(limit, ERROR_SHARES[0] * wanted.size),
+        .limit = limit,
+        .spacing = hw_clamp(limit, FINEST_SPACING * wanted.size, COARSEST_SPACING * wanted.size)};
+    hw_bvh result = hw_bvh_build(arena, &made->result);
+    query.strays = made->input_strays = HW_ALLOC(arena, bool, input->mesh.triangle_count);
+    query.least = hw_deviation(task, &input->mesh, &result, query);
+    query.strays = made->result_strays = HW_ALLOC(arena, bool, made->result.triangle_count);
+    made->error = hw_deviation(task, &made->result, input, query);
+}
+
+// Lowers the allowance of every vertex that went into a corner of a stray triangle.
+static void tighten(hw_arena *arena, const attempt *made, const hw_edit_mesh *input,
+                    float *allowances) {
+    const uint32_t *survivor = made->record.survivor;
+    bool *blamed = HW_ALLOC_ZERO(arena, bool, input->vertex_count);
+    for (size_t t = 0, kept = 0; t < input->triangle_count; t++) {
+        bool strays = made->input_strays[t];
+        if (made->edited.tails[3 * t] != HW_NO_INDEX) {
+            strays |= made->result_strays[kept++];
+        }
+        for (size_t h = 3 * t; strays && h < 3 * t + 3; h++) {
+            blamed[survivor[input->tails[h]]] = true;
+        }
+    }
+    for (size_t v = 0; v < input->vertex_count; v++) {
+        if (blamed[survivor[v]]) {
+            // Some collapses cost nothing and still move the surface, as at the tip of a needle.
+            float cost = made->record.cost[survivor[v]];
+            bool was_free = cost < TIGHTENING * TIGHTENING * TIGHTENING * allowances[v];
+            allowances[v] = was_free && cost < 1e-14F ? -1 : TIGHTENING * cost;
+        }
+    }
+}
+
+// Vertices keep their numbers, so some of the result's are unused. `pinned` may be NULL.
+static hw_surface simplify_whole(hw_task *task, hw_arena *out, const hw_mesh *mesh,
+                                 const bool *pinned, goal wanted) {
+    hw_arena *scratch = hw_scratch_begin(task);
+    hw_oriented surface = hw_orient(scratch, mesh, false);
+    hw_edit_mesh input = hw_edit_begin(scratch, &surface);
+    for (size_t v = 0; pinned && v < mesh->vertex_count; v++) {
+        input.flags[v] |= pinned[v] ? HW_VERTEX_PINNED : 0;
+    }
+    hw_bvh input_tree = hw_bvh_build(scratch, &surface.mesh);
+    double first = FIRST_ALLOWANCE * wanted.max_error /
+                   hw_longest_side(hw_point_bounds(input.points, input.vertex_count));
+    float *allowances = HW_ALLOC(scratch, float, input.vertex_count);
+    for (size_t v = 0; v < input.vertex_count; v++) {
+        allowances[v] = (float)(first * first);
+    }
+    hw_surface best = {surface.mesh, 0};
+    for (int round = 0; round < MAX_ROUNDS; round++) {
+        hw_arena *arena = hw_child_arena(scratch);
+        attempt made = {.edited = hw_edit_copy(arena, &input)};
+        made.record = hw_collapse_edges(arena, &made.edited, wanted.target, allowances);
+        hw_mesh remaining = hw_edit_result(arena, &made.edited);
+        made.result = hw_mesh_compact(arena, &remaining);
+        measure(arena, &made, &input_tree, wanted);
+        if (made.error <= SAMPLING_MARGIN * wanted.max_error) {
+            best = (hw_surface){remaining, made.error};
+            break;
+        }
+        tighten(arena, &made, &input, allowances);
+        for (size_t v = 0; round >= LOCAL_ROUNDS && v < input.vertex_count; v++) {
+            allowances[v] *= TIGHTENING;
+        }
+        hw_scratch_end(arena);
+    }
+    best.mesh.vertex_count = mesh->vertex_count;
+    best.mesh = hw_mesh_copy(out, &best.mesh);
+    hw_scratch_end(scratch);
+    return best;
+}
+
+// The cell of a point along a Z-order curve through the cube at `origin`.
+static uint32_t curve_cell(hw_vec3 point, hw_vec3 origin, double side) {
+    hw_vec3 cell = hw_scale(hw_sub(point, origin), ((1 << CURVE_BITS) - 0.5) / side);
+    uint32_t code = 0;
+    for (int bit = 0; bit < CURVE_BITS; bit++) {
+        code |= (((uint32_t)cell.x >> bit & 1) | ((uint32_t)cell.y >> bit & 1) << 1 |
+                 ((uint32_t)cell.z >> bit & 1) << 2)
+                << 3 * bit;
+    }
+    return code;
+}
+
+static hw_triangle *sort_along_curve(hw_arena *out, const hw_mesh *mesh) {
+    hw_arena *scratch = hw_scratch_begin(hw_arena_task(out));
+    hw_box bounds = hw_point_bounds(mesh->vertices, mesh->vertex_count);
+    uint32_t *cells = HW_ALLOC(scratch, uint32_t, mesh->vertex_count);
+    for (size_t v = 0; v < mesh->vertex_count; v++) {
+        cells[v] = curve_cell(mesh->vertices[v], bounds.low, hw_longest_side(bounds));
+    }
+    size_t *starts = HW_ALLOC_ZERO(scratch, size_t, CURVE_CELLS + 1);
+    for (size_t t = 0; t < mesh->triangle_count; t++) {
+        starts[cells[mesh->triangles[t].v[0]] + 1]++;
+    }
+    for (size_t cell = 0; cell < CURVE_CELLS; cell++) {
+        starts[cell + 1] += starts[cell];
+    }
+    hw_triangle *sorted = HW_ALLOC(out, hw_triangle, mesh->triangle_count);
+    for (size_t t = 0; t < mesh->triangle_count; t++) {
+        sorted[starts[cells[mesh->triangles[t].v[0]]]++] = mesh->triangles[t];
+    }
+    hw_scratch_end(scratch);
+    return sorted;
+}
+
+typedef struct block_job {
+    hw_mesh sorted;
+    const bool *shared; // By vertex: more than one block uses it.
+    goal wanted;
+    hw_vec3 *vertices;   // Each block moves its own.
+    hw_surface *results; // Without vertices.
+} block_job;
+
+static const bool *find_shared(hw_arena *out, const hw_mesh *sorted) {
+    bool *shared = HW_ALLOC_ZERO(out, bool, sorted->vertex_count);
+    uint32_t *user = hw_alloc_indices(out, sorted->vertex_count);
+    for (size_t t = 0; t < sorted->triangle_count; t++) {
+        for (int k = 0; k < 3; k++) {
+            uint32_t v = sorted->triangles[t].v[k], block = (uint32_t)(t / BLOCK_TRIANGLES);
+            shared[v] |= (user[v] != HW_NO_INDEX) & (user[v] != block);
+            user[v] = block;
+        }
+    }
+    return shared;
+}
+
+static void simplify_block(hw_task *task, hw_arena *out, size_t index, void *user) {
+    block_job *job = user;
+    hw_arena *scratch = hw_scratch_begin(task);
+    size_t first = index * BLOCK_TRIANGLES;
+    size_t count = hw_min_size(BLOCK_TRIANGLES, job->sorted.triangle_count - first);
+    hw_triangle *triangles = HW_COPY(scratch, hw_triangle, job->sorted.triangles + first, count);
+    hw_vec3 *vertices = HW_ALLOC(scratch, hw_vec3, 3 * count);
+    bool *pinned = HW_ALLOC(scratch, bool, 3 * count);
+    uint32_t *sources = HW_ALLOC(scratch, uint32_t, 3 * count);
+    hw_map numbers = {0};
+    for (size_t t = 0; t < count; t++) {
+        for (uint32_t *v = triangles[t].v; v < triangles[t].v + 3; v++) {
+            bool added;
+            hw_map_value *number = hw_map_insert(scratch, &numbers, *v, &added);
+            if (added) {
+                number->index = numbers.count - 1;
+                sources[number->index] = *v;
+                vertices[number->index] = job->sorted.vertices[*v];
+                pinned[number->index] = job->shared[*v];
+            }
+            *v = (uint32_t)number->index;
+        }
+    }
+    goal wanted = job->wanted;
+    wanted.target = count / BLOCK_REDUCTION;
+    for (size_t v = 0; v < numbers.count; v++) {
+        wanted.target += 2 * (size_t)pinned[v];
+    }
+    hw_mesh block = {vertices, numbers.count, triangles, count};
+    hw_surface reduced = simplify_whole(task, scratch, &block, pinned, wanted);
+    for (size_t v = 0; v < numbers.count; v++) {
+        if (!pinned[v]) {
+            job->vertices[sources[v]] = reduced.mesh.vertices[v];
+        }
+    }
+    uint32_t *corners = HW_ALLOC(out, uint32_t, 3 * reduced.mesh.triangle_count);
+    for (uint32_t h = 0; h < 3 * reduced.mesh.triangle_count; h++) {
+        corners[h] = sources[hw_tail(&reduced.mesh, h)];
+    }
+    reduced.mesh = (hw_mesh){NULL, 0, (const hw_triangle *)corners, reduced.mesh.triangle_count};
+    job->results[index] = reduced;
+    hw_scratch_end(scratch);
+}
+
+static hw_surface simplify_blocks(hw_task *task, hw_arena *out, const hw_mesh *mesh, goal wanted) {
+    hw_arena *scratch = hw_scratch_begin(task);
+    size_t count = (mesh->triangle_count + BLOCK_TRIANGLES - 1) / BLOCK_TRIANGLES;
+    block_job job = {*mesh, NULL, wanted,
+                     HW_COPY(scratch, hw_vec3, mesh->vertices, mesh->vertex_count),
+                     HW_ALLOC(scratch, hw_surface, count)};
+
+    hw_triangle *triangles = sort_along_curve(scratch, mesh);
+    job.sorted.triangles = triangles;
+    job.shared = find_shared(scratch, &job.sorted);
+    hw_parallel_for(task, scratch, count, simplify_block, &job);
+    hw_surface joined = {{job.vertices, mesh->vertex_count, triangles, 0}, 0};
+    for (const hw_surface *block = job.results; block < job.results + count; block++) {
+        memcpy(triangles + joined.mesh.triangle_count, block->mesh.triangles,
+               block->mesh.triangle_count * sizeof *triangles);
+        joined.mesh.triangle_count += block->mesh.triangle_count;
+        joined.error_metres = hw_max(joined.error_metres, block->error_metres);
+    }
+    joined.mesh = hw_mesh_compact(out, &joined.mesh);
+    hw_scratch_end(scratch);
+    return joined;
+}
+
+hw_surface hw_simplify(hw_task *task, hw_arena *out, const hw_mesh *welded, size_t target,
+                       double max_error) {
+    if (welded->triangle_count <= target) {
+        return (hw_surface){hw_mesh_copy(out, welded), 0};
+    }
+    hw_arena *scratch = hw_scratch_begin(task);
+    hw_mesh mesh = *welded;
+    double size = hw_longest_side(hw_point_bounds(mesh.vertices, mesh.vertex_count)), spent = 0;
+    for (size_t before = SIZE_MAX; mesh.triangle_count > (size_t)LEAST_BLOCKS * BLOCK_TRIANGLES &&
+                                   mesh.triangle_count / LEAST_REDUCTION > target &&
+                                   mesh.triangle_count < before / 2;) {
+        before = mesh.triangle_count;
+        hw_progress(task, "decimate", 1 - (double)before / (double)welded->triangle_count);
+        goal share = {0, BLOCK_ERROR_SHARE * (max_error - spent), size};
+        hw_surface reduced = simplify_blocks(task, scratch, &mesh, share);
+        mesh = reduced.mesh;
+        spent += reduced.error_metres;
+    }
+    hw_surface reduced =
+        simplify_whole(task, scratch, &mesh, NULL, (goal){target, max_error - spent, size});
+    // Parts that touch may have been given the same corners.
+    double parting = hw_min(HW_PARTING * size, (1 - SAMPLING_MARGIN) * max_error / 4);
+    hw_surface result = hw_part_twins(out, &reduced.mesh, parting);
+    result.error_metres += spent + reduced.error_metres;
+    hw_scratch_end(scratch);
+    return result;
+}
+
+hw_surface hw_compute_decimation(hw_task *task, hw_arena *out, const hw_mesh *mesh,
+                                 const hw_options *options) {
+    hw_arena *scratch = hw_scratch_begin(task);
+    hw_mesh welded = hw_weld(scratch, mesh);
+    double size = hw_longest_side(hw_point_bounds(welded.vertices, welded.vertex_count));
+    hw_surface result = hw_simplify(task, out, &welded, (size_t)options->decimate.decimate_face_num,
+                                    ERROR_SHARES[options->decimate.decimate_aggressiveness] * size);
+    hw_scratch_end(scratch);
+    return result;
+}
