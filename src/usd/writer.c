@@ -153,8 +153,11 @@ static void begin_metadata_line(hw_usd_writer *writer, const char *key) {
         writer->in_metadata = true;
     }
     begin_line(writer, writer->depth + 1);
-    hw_append(&writer->text, key);
-    hw_append(&writer->text, " = ");
+    // A comment is a string on its own.
+    if (!hw_equal(key, "comment")) {
+        hw_append(&writer->text, key);
+        hw_append(&writer->text, " = ");
+    }
 }
 
 hw_usd_writer hw_usd_begin_layer(hw_arena *out) {

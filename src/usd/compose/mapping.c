@@ -1,0 +1,174 @@
+#include "usd/compose/mapping.h"
+
+static hw_usd_path *side(const hw_usd_pair *pair, bool target) {
+    return target ? pair->target : pair->source;
+}
+
+static size_t depth_of(const hw_usd_path *path) {
+    return path ? path->depth : 0;
+}
+
+// The pair with the longest prefix of `path` on one side.
+static const hw_usd_pair *best_pair(const hw_usd_mapping *mapping, const hw_usd_path *path,
+                                    bool by_target) {
+    const hw_usd_pair *best = NULL;
+    for (const hw_usd_pair *pair = mapping->pairs; pair < mapping->pairs + mapping->count; pair++) {
+        if ((!best || depth_of(side(pair, by_target)) >= depth_of(side(best, by_target))) &&
+            hw_usd_has_prefix(path, side(pair, by_target))) {
+            best = pair;
+        }
+    }
+    return best;
+}
+
+static hw_usd_path *apply(hw_usd_names *names, const hw_usd_mapping *mapping, hw_usd_path *path,
+                          bool backwards) {
+    const hw_usd_pair *pair = best_pair(mapping, path, backwards);
+    if (!pair) {
+        return NULL;
+    }
+    path = hw_usd_replace_prefix(names, path, side(pair, backwards), side(pair, !backwards));
+    // The way back must lead to where this came from.
+    return best_pair(mapping, path, !backwards) == pair ? path : NULL;
+}
+
+hw_usd_path *hw_usd_map(hw_usd_names *names, const hw_usd_mapping *mapping, hw_usd_path *source) {
+    return apply(names, mapping, source, false);
+}
+
+hw_usd_path *hw_usd_unmap(hw_usd_names *names, const hw_usd_mapping *mapping, hw_usd_path *target) {
+    return apply(names, mapping, target, true);
+}
+
+// Whether the pair says only what one for an ancestor does.
+static bool is_implied(hw_usd_names *names, const hw_usd_mapping *mapping, hw_usd_pair pair) {
+    hw_usd_path *parent = pair.source ? pair.source->parent : NULL;
+    const hw_usd_pair *above = best_pair(mapping, parent, false);
+    if (!above || !above->target) {
+        return !pair.target;
+    }
+    if (!pair.target) {
+        return best_pair(mapping,
+                         hw_usd_replace_prefix(names, pair.source, above->source, above->target),
+                         true) != above;
+    }
+    if (pair.source->name != pair.target->name) {
+        return false;
+    }
+    return (pair.source == pair.target && !above->source->parent && !above->target->parent) ||
+           (pair.target->parent && hw_usd_map(names, mapping, parent) == pair.target->parent);
+}
+
+static hw_usd_mapping *begin_mapping(hw_usd_names *names, size_t capacity, hw_usd_offset offset) {
+    hw_usd_mapping *mapping =
+        hw_alloc(names->arena, 1, sizeof *mapping + capacity * sizeof(hw_usd_pair));
+    *mapping = (hw_usd_mapping){offset};
+    return mapping;
+}
+
+// The first pair for a source stays.
+static void add_pair(hw_usd_mapping *mapping, hw_usd_pair pair) {
+    size_t place = mapping->count;
+    for (size_t i = mapping->count; i--;) {
+        if (pair.source && mapping->pairs[i].source == pair.source) {
+            return;
+        }
+        place = depth_of(mapping->pairs[i].source) > depth_of(pair.source) ? i : place;
+    }
+    memmove(mapping->pairs + place + 1, mapping->pairs + place,
+            (mapping->count++ - place) * sizeof pair);
+    mapping->pairs[place] = pair;
+}
+
+static const hw_usd_mapping *finish_mapping(hw_usd_names *names, hw_usd_mapping *mapping) {
+    for (size_t i = 0; i < mapping->count;) {
+        if (is_implied(names, mapping, mapping->pairs[i])) {
+            memmove(mapping->pairs + i, mapping->pairs + i + 1,
+                    (--mapping->count - i) * sizeof(hw_usd_pair));
+        } else {
+            i++;
+        }
+    }
+    return mapping;
+}
+
+const hw_usd_mapping *hw_usd_make_mapping(hw_usd_names *names, const hw_usd_pair *pairs,
+                                          size_t count, hw_usd_offset offset) {
+    hw_usd_mapping *mapping = begin_mapping(names, count, offset);
+    for (size_t i = 0; i < count; i++) {
+        add_pair(mapping, pairs[i]);
+    }
+    return finish_mapping(names, mapping);
+}
+
+static bool is_wide(const hw_usd_names *names, const hw_usd_mapping *mapping) {
+    const hw_usd_pair *pair = best_pair(mapping, names->root, false);
+    return pair && pair->target == names->root;
+}
+
+static bool is_identity(const hw_usd_names *names, const hw_usd_mapping *mapping) {
+    return mapping->count == 1 && is_wide(names, mapping) && mapping->offset.shift == 0 &&
+           mapping->offset.scale == 1;
+}
+
+const hw_usd_mapping *hw_usd_chain(hw_usd_names *names, const hw_usd_mapping *outer,
+                                   const hw_usd_mapping *inner) {
+    if (is_identity(names, outer) || is_identity(names, inner)) {
+        return is_identity(names, outer) ? inner : outer;
+    }
+    hw_usd_mapping *result = begin_mapping(names, outer->count + inner->count,
+                                           hw_usd_chain_offsets(outer->offset, inner->offset));
+    for (size_t i = 0; i < inner->count; i++) {
+        hw_usd_pair pair = inner->pairs[i];
+        add_pair(result, (hw_usd_pair){pair.source, hw_usd_map(names, outer, pair.target)});
+    }
+    for (size_t i = 0; i < outer->count; i++) {
+        hw_usd_pair pair = {hw_usd_unmap(names, inner, outer->pairs[i].source),
+                            outer->pairs[i].target};
+        if (pair.source) {
+            add_pair(result, pair);
+        }
+    }
+    return finish_mapping(names, result);
+}
+
+static hw_usd_mapping *with_root_pair(hw_usd_names *names, const hw_usd_mapping *mapping) {
+    hw_usd_mapping *result = begin_mapping(names, mapping->count + 1, mapping->offset);
+    add_pair(result, (hw_usd_pair){names->root, names->root});
+    for (size_t i = 0; i < mapping->count; i++) {
+        add_pair(result, mapping->pairs[i]);
+    }
+    return result;
+}
+
+const hw_usd_mapping *hw_usd_widen(hw_usd_names *names, const hw_usd_mapping *mapping) {
+    return is_wide(names, mapping) ? mapping
+                                   : finish_mapping(names, with_root_pair(names, mapping));
+}
+
+const hw_usd_mapping *hw_usd_transfer_mapping(hw_usd_names *names, const hw_usd_mapping *transfer,
+                                              const hw_usd_mapping *arc) {
+    if (is_identity(names, transfer)) {
+        return arc;
+    }
+    hw_usd_offset offset = transfer->offset;
+    hw_usd_mapping *inverse = begin_mapping(
+        names, transfer->count, (hw_usd_offset){-offset.shift / offset.scale, 1 / offset.scale});
+    for (size_t i = 0; i < transfer->count; i++) {
+        add_pair(inverse, (hw_usd_pair){transfer->pairs[i].target, transfer->pairs[i].source});
+    }
+    const hw_usd_mapping *result = hw_usd_chain(names, transfer, hw_usd_chain(names, arc, inverse));
+    return is_wide(names, result) ? result : with_root_pair(names, result);
+}
+
+bool hw_usd_same_mapping(const hw_usd_mapping *a, const hw_usd_mapping *b) {
+    size_t shared = 0;
+    for (size_t i = 0; i < a->count; i++) {
+        for (size_t j = 0; j < b->count; j++) {
+            shared += a->pairs[i].source == b->pairs[j].source &&
+                      a->pairs[i].target == b->pairs[j].target;
+        }
+    }
+    return a->count == b->count && shared >= a->count && a->offset.shift == b->offset.shift &&
+           a->offset.scale == b->offset.scale;
+}
