@@ -41,8 +41,12 @@ static size_t binary_facet_count(hw_task *task, hw_bytes bytes) {
                 "an STL file",
                 declared, present);
     }
-    // Writers that stream do not always go back to fill in the count.
-    if (declared < present && (bytes.size - HEADER_SIZE) % FACET_SIZE == 0 && declared == 0) {
+    // Writers that stream do not always go back to correct the count.
+    if ((bytes.size - HEADER_SIZE) % FACET_SIZE == 0) {
+        if (declared < present) {
+            hw_warn(task, "the header declares %zu triangles; read all %zu that the file holds",
+                    declared, present);
+        }
         return present;
     }
     if (declared < present) {
@@ -156,8 +160,7 @@ static void parse_piece(hw_task *task, hw_arena *out, size_t index, void *user) 
 // A file cut between two facets would otherwise load as a mesh with a part missing.
 static void check_ending(hw_task *task, hw_bytes text) {
     const char *end = text.data + text.size;
-    const char *at = end - hw_min_size(text.size, SNIFFED_SIZE);
-    for (; at < end; at++) {
+    for (const char *at = end; at > text.data && !hw_after_keyword(at, "endfacet"); at--) {
         if (strncasecmp(at, "endsolid", 8) == 0 || strncasecmp(at, "end solid", 9) == 0) {
             return;
         }

@@ -169,7 +169,7 @@ static void apply_skin(primitive_reader *reader, const hw_gltf_pose *pose) {
         if (blends[v].weight > 0) {
             reader->positions[v] = hw_scale(blends[v].position, 1 / blends[v].weight);
             if (reader->normals) {
-                store_vector(reader->normals + 3 * v, hw_normalize(blends[v].normal));
+                store_vector(reader->normals + 3 * v, blends[v].normal);
             }
         }
     }
@@ -184,6 +184,10 @@ static void deform(primitive_reader *reader, const hw_gltf_pose *pose) {
         apply_skin(reader, pose);
     }
     for (size_t v = 0; v < reader->used.count; v++) {
+        if (reader->normals) {
+            store_vector(reader->normals + 3 * v,
+                         hw_normalize(load_vector(reader->normals + 3 * v)));
+        }
         if (!hw_vec3_finite(reader->positions[v]) ||
             (reader->normals && !hw_vec3_finite(load_vector(reader->normals + 3 * v)))) {
             hw_gltf_fail(reader->gltf, reader->source, "its weights or joints make it infinite");
