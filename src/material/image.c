@@ -8,6 +8,7 @@
 
 #include "base/parallel.h"
 #include "base/text.h"
+#include "cache/cache.h"
 #include "material/bake.h"
 
 static bool starts_with(hw_bytes bytes, const char *magic) {
@@ -187,12 +188,84 @@ static hw_pixels decode_bytes(hw_arena *out, hw_bytes bytes, const hw_image *ima
     return (hw_pixels){rgba, image->width, image->height};
 }
 
+// All that an image's pixels depend on. Paths and names are no part of it.
+typedef struct ingredients {
+    hw_arena *arena;
+    hw_image_set images;
+    hw_text layout;
+    HW_ARRAY(hw_bytes) parts;
+} ingredients;
+
+static void list_program(ingredients *all, const hw_program *program) {
+    hw_append_bytes(&all->layout, &program->count, sizeof program->count);
+    hw_append_bytes(&all->layout, program->rgba, sizeof program->rgba);
+    for (size_t i = 0; i < program->count; i++) {
+        hw_instruction term = program->terms[i];
+        size_t image = term.image ? hw_image_set_add(all->arena, &all->images, term.image) : 0;
+        term.image = NULL;
+        hw_append_bytes(&all->layout, &term, sizeof term);
+        hw_append_bytes(&all->layout, &image, sizeof image);
+    }
+}
+
+static void list_ingredients(ingredients *all, const hw_image *result) {
+    hw_image_set_add(all->arena, &all->images, result);
+    for (size_t i = 0; i < all->images.list.count; i++) {
+        const hw_image *image = all->images.list.items[i];
+        hw_image_recipe recipe = image->recipe ? *image->recipe : (hw_image_recipe){0};
+        uint32_t shape[] = {image->width, image->height, recipe.columns, recipe.rows, recipe.srgb};
+        hw_append_bytes(&all->layout, shape, sizeof shape);
+        for (uint32_t tile = 0; tile < recipe.columns * recipe.rows; tile++) {
+            list_program(all, &recipe.tiles[tile]);
+        }
+        if (!image->recipe) {
+            hw_bytes bytes = stored_bytes(all->arena, image);
+            HW_PUSH(all->arena, &all->parts, bytes);
+        }
+    }
+    HW_PUSH(all->arena, &all->parts, (hw_bytes){all->layout.items, all->layout.count});
+}
+
+static void compute_png(hw_task *task, hw_arena *out, void *result, const void *user) {
+    const hw_image *image = user;
+    hw_arena *scratch = hw_scratch_begin(task);
+    hw_pixels pixels = image->recipe ? hw_bake_image(scratch, image)
+                                     : decode_bytes(scratch, stored_bytes(scratch, image), image);
+    *(hw_bytes *)result = hw_encode_png(out, pixels);
+    hw_scratch_end(scratch);
+}
+
+// Bakes or converts an image, through the cache.
+static hw_bytes make_png(hw_arena *out, const hw_image *image) {
+    hw_task *task = hw_arena_task(out);
+    hw_arena *scratch = hw_scratch_begin(task);
+    ingredients all = {scratch, .layout = {scratch}};
+    list_ingredients(&all, image);
+    hw_cached_work work = {"bake",          HW_CACHE_TEXTURE, HW_BAKE_VERSION,   all.parts.items,
+                           all.parts.count, compute_png,      hw_describe_bytes, image};
+    hw_bytes png = {0};
+    hw_run_cached(task, out, &work, &png);
+    hw_scratch_end(scratch);
+    return png;
+}
+
+// Whether a recipe costs more to run than a PNG does to decode.
+static bool is_slow_to_bake(const hw_image_recipe *recipe) {
+    const size_t many_terms = 40;
+    const hw_program *program = recipe->tiles;
+    return program->count > many_terms || hw_program_uses(program, HW_OP_PERLIN) ||
+           hw_program_uses(program, HW_OP_WORLEY_DISTANCE) ||
+           hw_program_uses(program, HW_OP_WORLEY_CELL);
+}
+
 hw_pixels hw_read_pixels(hw_arena *out, const hw_image *image) {
-    if (image->recipe) {
+    hw_task *task = hw_arena_task(out);
+    if (image->recipe && !(hw_task_config(task)->cache && is_slow_to_bake(image->recipe))) {
         return hw_bake_image(out, image);
     }
-    hw_arena *scratch = hw_scratch_begin(hw_arena_task(out));
-    hw_pixels pixels = decode_bytes(out, stored_bytes(scratch, image), image);
+    hw_arena *scratch = hw_scratch_begin(task);
+    hw_bytes bytes = image->recipe ? make_png(scratch, image) : stored_bytes(scratch, image);
+    hw_pixels pixels = decode_bytes(out, bytes, image);
     hw_scratch_end(scratch);
     return pixels;
 }
@@ -264,9 +337,7 @@ static void convert_to_file(hw_task *task, void *user) {
                           : (hw_image_file){bytes, ".png", "image/png"};
         return;
     }
-    hw_arena *scratch = hw_scratch_begin(task);
-    work->file.bytes = hw_encode_png(work->out, hw_read_pixels(scratch, image));
-    hw_scratch_end(scratch);
+    work->file.bytes = make_png(work->out, image);
 }
 
 static void file_item(hw_task *task, hw_arena *out, size_t index, void *user) {

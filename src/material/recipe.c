@@ -192,18 +192,16 @@ hw_texture *hw_recipe_texture(hw_arena *out, hw_graph *graph, hw_value value, co
     return texture;
 }
 
-static hw_program tile_program(hw_arena *out, hw_graph *graph, const hw_image *tile,
-                               const double gap[4]) {
+static hw_program tile_program(hw_arena *out, hw_graph *graph, const hw_image *tile) {
     if (!tile) {
-        return hw_extract_program(out, graph, hw_graph_numbers(graph, gap, 4));
+        return hw_extract_program(out, graph, hw_scalar_value(0));
     }
     hw_texture *texture = hw_new_texture(graph->arena, tile, HW_CHANNEL_RGB, false);
     texture->wrap_u = texture->wrap_v = HW_WRAP_CLAMP;
     return hw_extract_program(out, graph, hw_graph_texel(graph, texture, hw_graph_uv(graph)));
 }
 
-hw_texture *hw_udim_texture(hw_arena *out, const hw_image *const *tiles, const char *name,
-                            const double gap[4]) {
+hw_texture *hw_udim_texture(hw_arena *out, const hw_image *const *tiles, const char *name) {
     size_t columns = 0;
     size_t rows = 0;
     size_t width = 0;
@@ -227,7 +225,7 @@ hw_texture *hw_udim_texture(hw_arena *out, const hw_image *const *tiles, const c
     hw_program *programs = HW_ALLOC(out, hw_program, columns * rows);
     for (size_t i = 0; i < columns * rows; i++) {
         const hw_image *tile = tiles[i / columns * HW_UDIM_COLUMNS + i % columns];
-        programs[i] = tile_program(out, graph, tile, gap);
+        programs[i] = tile_program(out, graph, tile);
     }
     hw_scratch_end(scratch);
 

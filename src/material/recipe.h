@@ -33,8 +33,7 @@ hw_texture *hw_recipe_texture(hw_arena *out, hw_graph *graph, hw_value value, co
 enum { HW_UDIM_COLUMNS = 10, HW_UDIM_ROWS = 10, HW_UDIM_FIRST = 1001 };
 
 // One texture from a set of UDIM tiles, where tiles[0] is number 1001, or NULL if all are NULL.
-// The gaps are filled with the bytes of `gap`, from 0 to 1.
-hw_texture *hw_udim_texture(hw_arena *out, const hw_image *const *tiles, const char *name,
-                            const double gap[4]);
+// The gaps are black.
+hw_texture *hw_udim_texture(hw_arena *out, const hw_image *const *tiles, const char *name);
 
 #endif

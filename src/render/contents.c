@@ -3,6 +3,7 @@
 #include "material/material.h"
 #include "scene/primitive.h"
 
+static const hw_vec3 PLAIN_COLOR = {0.68, 0.72, 0.78};
 static const hw_vec3 SKIN_COLOR = {0.42, 0.63, 0.87};
 static const hw_vec3 CUT_COLOR = {0.98, 0.74, 0.38};
 
@@ -179,8 +180,8 @@ static void show_link(scene_view *view, const hw_link *link) {
 
 void hw_show_scene(hw_world *world, const hw_scene *scene, hw_vis_mode mode,
                    const hw_render_options *options) {
-    hw_material plain = hw_default_material();
-    scene_view view = {world, mode, .plain = HW_COPY(world->arena, hw_material, &plain, 1),
+
+    scene_view view = {world, mode, .plain = plastic(world->arena, PLAIN_COLOR),
                        .white = plastic(world->arena, hw_v3(1, 1, 1))};
     for (size_t i = 0; i < scene->entity_count; i++) {
         const hw_entity *entity = &scene->entities[i];

@@ -19,8 +19,8 @@ enum {
 };
 
 static const hw_vec3 BACKDROP = {0.905, 0.913, 0.93};
-static const double SUN_SPREAD = 0.16;     // The tangent of its angular radius.
-static const double OCCLUSION_REACH = 0.3; // As a share of the scene's extent.
+static const double SUN_SPREAD = 0.16;      // The tangent of its angular radius.
+static const double OCCLUSION_REACH = 0.16; // As a share of the scene's extent.
 static const double SUN_POWER = 0.68, FILL_POWER = 0.2, SKY_POWER = 0.42;
 
 // How much of the sky and of the sun a point sees.
@@ -34,19 +34,40 @@ typedef struct probe {
     light seen;
 } probe;
 
+// For each place in the window, `rays` directions about +Z, and as many towards the sun.
+typedef struct fan {
+    size_t rays;
+    hw_vec3 *sky, *sun;
+} fan;
+
 typedef struct view {
     const hw_world *world;
     const hw_camera *camera;
     hw_textures textures;
-    size_t samples, light_rays;
+    size_t samples;
     hw_vec3 sun, fill;
-    // For each place in the window, `light_rays` directions: about +Z, and towards the sun.
-    hw_vec3 *sky_directions, *sun_directions;
+    fan fan, floor_fan;
     probe *probes;
     uint8_t (*draft)[3];
     hw_pixels picture;
     size_t left;
 } view;
+
+static fan make_fan(hw_arena *out, hw_vec3 sun, size_t rays) {
+    hw_vec3 across = hw_perpendicular(sun);
+    hw_mat3 to_sun = hw_mat3_from_columns(across, hw_cross(sun, across), sun);
+    size_t count = rays * WINDOW * WINDOW;
+    fan result = {rays, HW_ALLOC(out, hw_vec3, count), HW_ALLOC(out, hw_vec3, count)};
+    for (size_t i = 0; i < count; i++) {
+        // A sunflower spiral covers a disc evenly.
+        double radius = sqrt(((double)i + 0.5) / (double)count);
+        double angle = (double)i * HW_PI * (3 - sqrt(5));
+        hw_vec3 spot = {radius * cos(angle), radius * sin(angle), sqrt(1 - radius * radius)};
+        result.sky[i] = spot;
+        result.sun[i] = hw_mat3_apply(to_sun, hw_v3(SUN_SPREAD * spot.x, SUN_SPREAD * spot.y, 1));
+    }
+    return result;
+}
 
 static void set_lights(hw_arena *arena, view *work) {
     const hw_camera *camera = work->camera;
@@ -56,20 +77,9 @@ static void set_lights(hw_arena *arena, view *work) {
     work->sun = hw_normalize(hw_mat3_apply(studio, hw_v3(-0.5, 0.62, 0.95)));
     work->fill = hw_normalize(hw_mat3_apply(studio, hw_v3(0.8, 0.6, 0.1)));
 
-    hw_vec3 across = hw_perpendicular(work->sun);
-    hw_mat3 to_sun = hw_mat3_from_columns(across, hw_cross(work->sun, across), work->sun);
-    size_t count = work->light_rays * WINDOW * WINDOW;
-    work->sky_directions = HW_ALLOC(arena, hw_vec3, count);
-    work->sun_directions = HW_ALLOC(arena, hw_vec3, count);
-    for (size_t i = 0; i < count; i++) {
-        // A sunflower spiral covers a disc evenly.
-        double radius = sqrt(((double)i + 0.5) / (double)count);
-        double angle = (double)i * HW_PI * (3 - sqrt(5));
-        hw_vec3 spot = {radius * cos(angle), radius * sin(angle), sqrt(1 - radius * radius)};
-        work->sky_directions[i] = spot;
-        work->sun_directions[i] =
-            hw_mat3_apply(to_sun, hw_v3(SUN_SPREAD * spot.x, SUN_SPREAD * spot.y, 1));
-    }
+    size_t rays = (work->samples - 1) / SAMPLES_PER_LIGHT_RAY + 1;
+    work->fan = make_fan(arena, work->sun, rays);
+    work->floor_fan = make_fan(arena, work->sun, 2 * rays);
 }
 
 // Steps `ray` past the next surface, or returns false if there is none.
@@ -108,13 +118,17 @@ static light measure_light(const view *work, const hw_surface *surface, size_t p
     hw_vec3 tangent = hw_perpendicular(normal);
     hw_mat3 frame = hw_mat3_from_columns(tangent, hw_cross(normal, tangent), normal);
     double reach = OCCLUSION_REACH * work->camera->extent;
-    float share = 1 / (float)work->light_rays;
+    // Banding shows most on the plain floor, where rays are also cheapest.
+    const fan *rays = surface->instance ? &work->fan : &work->floor_fan;
+    hw_box around = hw_box_expand((hw_box){origin, origin}, reach);
+    bool sees_all_sky = !hw_boxes_overlap(around, work->world->bvh.bounds);
+    float share = 1 / (float)rays->rays;
     light seen = {0};
-    for (size_t i = 0; i < work->light_rays; i++) {
+    for (size_t i = 0; i < rays->rays; i++) {
         size_t index = i * WINDOW * WINDOW + place;
-        hw_ray to_sky = {origin, hw_mat3_apply(frame, work->sky_directions[index]), 0, reach};
-        hw_ray to_sun = {origin, work->sun_directions[index], 0, INFINITY};
-        seen.sky += hw_world_blocked(work->world, to_sky) ? 0 : share;
+        hw_ray to_sky = {origin, hw_mat3_apply(frame, rays->sky[index]), 0, reach};
+        hw_ray to_sun = {origin, rays->sun[index], 0, INFINITY};
+        seen.sky += sees_all_sky || !hw_world_blocked(work->world, to_sky) ? share : 0;
         if (hw_dot(normal, work->sun) > 0 && !hw_world_blocked(work->world, to_sun)) {
             seen.sun += share;
         }
@@ -306,7 +320,7 @@ void hw_trace_view(hw_task *task, const hw_world *world, const hw_camera *camera
         .camera = camera,
         .textures = hw_load_textures(scratch, world, max_side),
         .samples = samples,
-        .light_rays = (samples - 1) / SAMPLES_PER_LIGHT_RAY + 1,
+
         .probes = HW_ALLOC(scratch, probe, camera->width * camera->height),
         .draft = hw_alloc(scratch, camera->width * camera->height, 3),
         .picture = picture,
