@@ -430,7 +430,9 @@ static hw_operand read_output(hw_evaluation *evaluation, const hw_shader *shader
         return read_statement(node, output);
     }
     hw_operand operand = read_statement(node, "out");
-    operand.value = hw_resize(evaluation->graph, operand.value, node->width);
+    if (!defines(node, "width")) {
+        operand.value = hw_resize(evaluation->graph, operand.value, node->width);
+    }
     return operand;
 }
 

@@ -9,6 +9,7 @@
 //     f(a, b)     is the `out` of another definition, or one in functions.c
 //     uv, point (on the mesh), width (the lanes of the node's type), is_color, field (see below)
 //
+// `out` is cut or padded to the last type in the node's id, unless the body gives its own `width`.
 // A surface is evaluated once for each field of hw_material, such as `Diffuse`, and so is a node
 // that combines surfaces, through its `out`.
 #ifndef HW_MATERIAL_NODES_H

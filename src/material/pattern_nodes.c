@@ -60,7 +60,7 @@ const hw_node_definition hw_pattern_nodes[] = {
     {"tangent", "", "out = vec(1, 0, 0);"},
     {"bitangent", "", "out = vec(0, 1, 0);"},
     {"normalmap", "in = vec(0.5, 0.5, 1); scale = 1;",
-     "out = normalize((in * 2 - 1) * vec(scale.xy, 1));"},
+     "width = 3; out = normalize((in * 2 - 1) * vec(scale.xy, 1));"},
     {"heighttonormal", "", "out = note('a height map is taken as flat', vec(0.5, 0.5, 1));"},
     {"bump", "", "out = note('a height map is taken as flat', vec(0, 0, 1));"},
 

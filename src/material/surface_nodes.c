@@ -28,6 +28,63 @@ const hw_node_definition hw_unknown_surface = {
     "st = project_uvw ? note('project_uvw follows the texture coordinates instead', placed)"       \
     "                 : placed;"
 
+// Version 1.0.0 of standard_surface, and OmniPBR's older forms, differ only in their defaults. The
+// first default of a name is the one that counts.
+#define STANDARD_INPUTS                                                                            \
+    "base = 1; base_color = 0.8; metalness = 0; specular_roughness = 0.2; specular_IOR = 1.5;"     \
+    "transmission = 0; transmission_color = 1; subsurface = 0; subsurface_color = 1; coat = 0;"    \
+    "coat_color = 1; coat_roughness = 0.1; emission = 0; emission_color = 1; opacity = 1;"         \
+    "normal = " FLAT
+#define STANDARD_BODY                                                                              \
+    "tint = mix(coat_color, 1, coat); clear = transmission * (1 - metalness);"                     \
+    "body = mix(subsurface_color, base * base_color, subsurface);"                                 \
+    "Diffuse = tint * mix(transmission_color, body, clear);"                                       \
+    "Emissive = tint * emission * emission_color;"                                                 \
+    "Opacity = average(opacity) * transmitted_opacity(clear); Metallic = metalness;"               \
+    "Roughness = specular_roughness; Normal = normal; Ior = specular_IOR; Clearcoat = coat;"       \
+    "ClearcoatRoughness = coat_roughness;"
+
+#define OMNI_PBR_INPUTS                                                                            \
+    "diffuse_color_constant = 0.2; diffuse_texture = none; albedo_desaturation = 0; albedo_add = " \
+    "0;"                                                                                           \
+    "albedo_brightness = 1; diffuse_tint = 1; reflection_roughness_constant = 0.5;"                \
+    "reflection_roughness_texture_influence = 0; reflectionroughness_texture = none;"              \
+    "metallic_constant = 0; metallic_texture_influence = 0; metallic_texture = none;"              \
+    "enable_ORM_texture = 0; ORM_texture = none; ao_to_diffuse = 0; ao_texture = none;"            \
+    "enable_emission = 0; emissive_color = vec(1, 0.1, 0.1); emissive_color_texture = none;"       \
+    "emissive_mask_texture = none; emissive_intensity = 40; enable_opacity = 0;"                   \
+    "enable_opacity_texture = 0; opacity_texture = none; opacity_constant = 1; opacity_mode = 1;"  \
+    "opacity_threshold = 0; bump_factor = 1; normalmap_texture = none; enable_clearcoat = 0;"      \
+    "clearcoat_weight = 1; clearcoat_reflection_roughness = 0;" OMNI_PLACEMENT
+#define OMNI_PBR_BODY                                                                              \
+    OMNI_COORDINATES                                                                               \
+    "albedo = mdl_lookup(diffuse_texture, st).xyz * albedo_brightness + albedo_add;"               \
+    "orm = enable_ORM_texture ? mdl_lookup(ORM_texture, st, 'raw') : none;"                        \
+    "Diffuse = diffuse_tint"                                                                       \
+    "    * (mix(mdl_mono(albedo, 2), albedo, albedo_desaturation) ?? diffuse_color_constant);"     \
+    "Roughness = (reflection_roughness_texture_influence"                                          \
+    "    ? mix(orm.y ?? average(mdl_lookup(reflectionroughness_texture, st, 'raw')),"              \
+    "          reflection_roughness_constant, reflection_roughness_texture_influence)"             \
+    "    : none) ?? reflection_roughness_constant;"                                                \
+    "Metallic = (metallic_texture_influence"                                                       \
+    "    ? mix(orm.z ?? average(mdl_lookup(metallic_texture, st, 'raw')), metallic_constant,"      \
+    "          metallic_texture_influence)"                                                        \
+    "    : none) ?? metallic_constant;"                                                            \
+    "Occlusion = ao_to_diffuse"                                                                    \
+    "    ? mix(orm.x ?? average(mdl_lookup(ao_texture, st, 'raw')), 1, ao_to_diffuse) : 1;"        \
+    "Emissive = enable_emission"                                                                   \
+    "    ? (mdl_lookup(emissive_color_texture, st).xyz ?? emissive_color)"                         \
+    "      * (mdl_lookup(emissive_mask_texture, st, 'raw').xyz ?? 1)"                              \
+    "      * min(from_nits(emissive_intensity), 1)"                                                \
+    "    : 0;"                                                                                     \
+    "cutout = enable_opacity_texture"                                                              \
+    "    ? mdl_mono(mdl_lookup(opacity_texture, st, 'raw'), opacity_mode) : none;"                 \
+    "Opacity = enable_opacity ? cutout ?? opacity_constant : 1;"                                   \
+    "Threshold = enable_opacity * opacity_threshold;"                                              \
+    "Normal = mdl_normal(normalmap_texture, st, bump_factor, flip_tangent_u, flip_tangent_v);"     \
+    "Clearcoat = enable_clearcoat * clearcoat_weight;"                                             \
+    "ClearcoatRoughness = enable_clearcoat ? clearcoat_reflection_roughness : none;"
+
 const hw_node_definition hw_surface_nodes[] = {
     // The model has no refraction, so clear glass keeps a quarter of its opacity and stays visible.
     {"transmitted_opacity", "transmission = 0;", "out = 1 - 0.75 * transmission;"},
@@ -45,18 +102,9 @@ const hw_node_definition hw_surface_nodes[] = {
      "Clearcoat = clearcoat; ClearcoatRoughness = clearcoatRoughness;"},
 
     // MaterialX.
-    {"standard_surface",
-     "base = 1; base_color = 0.8; metalness = 0; specular_roughness = 0.2; specular_IOR = 1.5;"
-     "transmission = 0; transmission_color = 1; subsurface = 0; subsurface_color = 1; coat = 0;"
-     "coat_color = 1; coat_roughness = 0.1; emission = 0; emission_color = 1; opacity = 1;"
-     "normal = " FLAT,
-     "tint = mix(coat_color, 1, coat); clear = transmission * (1 - metalness);"
-     "body = mix(subsurface_color, base * base_color, subsurface);"
-     "Diffuse = tint * mix(transmission_color, body, clear);"
-     "Emissive = tint * emission * emission_color;"
-     "Opacity = average(opacity) * transmitted_opacity(clear); Metallic = metalness;"
-     "Roughness = specular_roughness; Normal = normal; Ior = specular_IOR; Clearcoat = coat;"
-     "ClearcoatRoughness = coat_roughness;"},
+    {"standard_surface", STANDARD_INPUTS, STANDARD_BODY},
+    {"standard_surface_surfaceshader_100", "base = 0.8; base_color = 1;" STANDARD_INPUTS,
+     STANDARD_BODY},
     {"open_pbr_surface",
      "base_weight = 1; base_color = 0.8; base_metalness = 0; specular_roughness = 0.3;"
      "specular_ior = 1.5; transmission_weight = 0; transmission_color = 1; subsurface_weight = 0;"
@@ -94,45 +142,9 @@ const hw_node_definition hw_surface_nodes[] = {
     {"mdl_normal", "file = none; st = uv; strength = 1; flip_u = 0; flip_v = 0;",
      "out = (mdl_lookup(file, st, 'data').xyz * 2 - 1)"
      "    * vec(strength * (1 - 2 * vec(flip_u, flip_v)), 1);"},
-    {"OmniPBR",
-     "diffuse_color_constant = 0.2; diffuse_texture = none; albedo_desaturation = 0; albedo_add = "
-     "0;"
-     "albedo_brightness = 1; diffuse_tint = 1; reflection_roughness_constant = 0.5;"
-     "reflection_roughness_texture_influence = 0; reflectionroughness_texture = none;"
-     "metallic_constant = 0; metallic_texture_influence = 0; metallic_texture = none;"
-     "enable_ORM_texture = 0; ORM_texture = none; ao_to_diffuse = 0; ao_texture = none;"
-     "enable_emission = 0; emissive_color = vec(1, 0.1, 0.1); emissive_color_texture = none;"
-     "emissive_mask_texture = none; emissive_intensity = 40; enable_opacity = 0;"
-     "enable_opacity_texture = 0; opacity_texture = none; opacity_constant = 1; opacity_mode = 1;"
-     "opacity_threshold = 0; bump_factor = 1; normalmap_texture = none; enable_clearcoat = 0;"
-     "clearcoat_weight = 1; clearcoat_reflection_roughness = 0;" OMNI_PLACEMENT,
-     OMNI_COORDINATES
-     "albedo = mdl_lookup(diffuse_texture, st).xyz * albedo_brightness + albedo_add;"
-     "orm = enable_ORM_texture ? mdl_lookup(ORM_texture, st, 'raw') : none;"
-     "Diffuse = diffuse_tint"
-     "    * (mix(mdl_mono(albedo, 2), albedo, albedo_desaturation) ?? diffuse_color_constant);"
-     "Roughness = (reflection_roughness_texture_influence"
-     "    ? mix(orm.y ?? average(mdl_lookup(reflectionroughness_texture, st, 'raw')),"
-     "          reflection_roughness_constant, reflection_roughness_texture_influence)"
-     "    : none) ?? reflection_roughness_constant;"
-     "Metallic = (metallic_texture_influence"
-     "    ? mix(orm.z ?? average(mdl_lookup(metallic_texture, st, 'raw')), metallic_constant,"
-     "          metallic_texture_influence)"
-     "    : none) ?? metallic_constant;"
-     "Occlusion = ao_to_diffuse"
-     "    ? mix(orm.x ?? average(mdl_lookup(ao_texture, st, 'raw')), 1, ao_to_diffuse) : 1;"
-     "Emissive = enable_emission"
-     "    ? (mdl_lookup(emissive_color_texture, st).xyz ?? emissive_color)"
-     "      * (mdl_lookup(emissive_mask_texture, st, 'raw').xyz ?? 1)"
-     "      * min(from_nits(emissive_intensity), 1)"
-     "    : 0;"
-     "cutout = enable_opacity_texture"
-     "    ? mdl_mono(mdl_lookup(opacity_texture, st, 'raw'), opacity_mode) : none;"
-     "Opacity = enable_opacity ? cutout ?? opacity_constant : 1;"
-     "Threshold = enable_opacity * opacity_threshold;"
-     "Normal = mdl_normal(normalmap_texture, st, bump_factor, flip_tangent_u, flip_tangent_v);"
-     "Clearcoat = enable_clearcoat * clearcoat_weight;"
-     "ClearcoatRoughness = enable_clearcoat ? clearcoat_reflection_roughness : none;"},
+    {"OmniPBR", OMNI_PBR_INPUTS, OMNI_PBR_BODY},
+    {"OmniPBR_Opacity", "enable_opacity = 1;" OMNI_PBR_INPUTS, OMNI_PBR_BODY},
+    {"OmniPBR_ClearCoat_Opacity", "enable_opacity = 1;" OMNI_PBR_INPUTS, OMNI_PBR_BODY},
     {"OmniGlass",
      "glass_color = 1; glass_color_texture = none; glass_ior = 1.491; frosting_roughness = 0;"
      "roughness_texture = none; roughness_texture_influence = 1; normal_map_texture = none;"
