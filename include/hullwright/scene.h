@@ -141,6 +141,7 @@ typedef enum hw_drive_type {
 typedef struct hw_drive {
     hw_drive_type type;
     double kp, kv;
+    double damping_ratio; // Above 0, it stands for `kv`: 1 is critical damping of the joint's load.
     double target, target_velocity;
     hw_range force_range;
     hw_range control_range;
@@ -186,7 +187,7 @@ typedef struct hw_joint {
     bool reversed;      // The file has the two links the other way round. Signs are the file's.
     bool links_collide; // With each other.
     hw_range distance;  // Between the frames' origins, for HW_JOINT_DISTANCE.
-    // For HW_JOINT_SPHERICAL: how far `cone_axis` may swing about each of the next two axes.
+    // For HW_JOINT_SPHERICAL: how far `cone_axis` may swing towards each of the next two axes.
     hw_vec3 cone_axis;
     double cone_limit[2];
     double break_force, break_torque;
@@ -231,7 +232,7 @@ typedef struct hw_entity {
     const char *file;
     const void *source; // What an importer keeps of the file, to write it back in the same format.
     const hw_options *options; // A copy of those that it was added with.
-    hw_link *links;            // Depth first. Only distance joints give an entity several roots.
+    hw_link *links;            // Depth first. There may be several roots.
     size_t link_count;
     hw_joint *joints; // In the order of their children, and then those that close loops.
     size_t joint_count;

@@ -1,0 +1,225 @@
+// Collision groups and filtered pairs, as sets of links.
+#include "import/usd/importer.h"
+
+typedef HW_ARRAY(size_t) index_list;
+
+typedef struct group {
+    const hw_usd_prim *prim;
+    size_t merged_into; // The first group of the same mergeGroupName, or itself.
+    index_list shapes;  // Of all that are merged into it.
+    index_list filtered;
+    bool inverted;
+    hw_link_set links;
+} group;
+
+typedef struct resolver {
+    hw_usd_importer *importer;
+    hw_arena *scratch;
+    hw_scene *scene;
+    size_t *seen_in;      // For each shape, the last set that it was counted in.
+    size_t *shape_counts; // For each body. Zero between uses.
+    size_t set_count;
+    HW_ARRAY(group) groups;
+    hw_map group_of_prim;
+} resolver;
+
+// With `only`, takes just the shapes of that body.
+static void add_shapes_of(const resolver *r, const hw_usd_prim *prim, size_t only,
+                          index_list *shapes) {
+    const hw_usd_importer *importer = r->importer;
+    for (size_t i = hw_usd_noted(importer->notes[prim->index].shape); i != HW_NONE;
+         i = importer->shapes.items[i].previous_use) {
+        const hw_usd_shape_use *shape = &importer->shapes.items[i];
+        if (shape->collides && (only == HW_NONE || importer->bodies.items[shape->body].prim ==
+                                                       importer->bodies.items[only].prim)) {
+            HW_PUSH(r->scratch, shapes, i);
+        }
+    }
+}
+
+// A rigid body stands for its own colliders, and not for those of bodies that are nested in it.
+static void add_shapes_under(const resolver *r, const hw_usd_prim *top, index_list *shapes) {
+    size_t body = hw_usd_noted(r->importer->notes[top->index].body);
+    for (const hw_usd_prim *prim = top; prim; prim = hw_usd_next(prim, top)) {
+        add_shapes_of(r, prim, body, shapes);
+    }
+}
+
+// `visited` holds the collections that were already included, since they may form a cycle.
+static void add_collection(const resolver *r, const hw_usd_prim *owner, const char *name,
+                           hw_string_map *visited, index_list *shapes) {
+    const hw_usd_importer *importer = r->importer;
+    hw_arena *scratch = r->scratch;
+    HW_CHECK_LIMIT(importer->task, max_nesting, visited->count, "collections in a collection");
+    hw_string_list includes =
+        hw_usd_get_targets(scratch, owner, hw_format(scratch, "%s:includes", name));
+    hw_string_list excludes =
+        hw_usd_get_targets(scratch, owner, hw_format(scratch, "%s:excludes", name));
+    const char *rule =
+        hw_usd_get_string(scratch, owner, hw_format(scratch, "%s:expansionRule", name), "");
+    hw_map excluded = {0};
+    for (size_t i = 0; i < excludes.count; i++) {
+        hw_map_insert(scratch, &excluded,
+                      (uintptr_t)hw_usd_find_prim(importer->stage, excludes.items[i]), NULL);
+    }
+    bool includes_root =
+        hw_usd_bool_or(importer->task, owner, hw_format(scratch, "%s:includeRoot", name), false);
+    for (size_t i = 0; i < includes.count + includes_root; i++) {
+        const char *path = i < includes.count ? includes.items[i] : "/";
+        const hw_usd_prim *top = hw_usd_find_prim(importer->stage, path);
+        const char *property = strchr(path, '.');
+        bool is_new = false;
+        if (top && property) {
+            hw_string_map_insert(scratch, visited, path, strlen(path), &is_new);
+        }
+        if (is_new) {
+            add_collection(r, top, property + 1, visited, shapes);
+        }
+        for (const hw_usd_prim *prim = property ? NULL : top; prim;) {
+            bool is_member = !hw_map_find(&excluded, (uintptr_t)prim);
+            if (is_member) {
+                add_shapes_of(r, prim, HW_NONE, shapes);
+            }
+            prim = is_member && !hw_equal(rule, "explicitOnly") ? hw_usd_next(prim, top)
+                                                                : hw_usd_skip(prim, top);
+        }
+    }
+}
+
+// The links that have any of these shapes.
+static hw_link_set links_of(resolver *r, const hw_usd_prim *source, const index_list *shapes) {
+    const hw_usd_importer *importer = r->importer;
+    index_list bodies = {0};
+    r->set_count++;
+    for (size_t i = 0; i < shapes->count; i++) {
+        size_t shape = shapes->items[i], body = importer->shapes.items[shape].body;
+        if (r->seen_in[shape] != r->set_count && r->shape_counts[body]++ == 0) {
+            HW_PUSH(r->scratch, &bodies, body);
+        }
+        r->seen_in[shape] = r->set_count;
+    }
+    hw_link_ref *links = HW_ALLOC(importer->out, hw_link_ref, bodies.count);
+    for (size_t i = 0; i < bodies.count; i++) {
+        const hw_usd_body *body = &importer->bodies.items[bodies.items[i]];
+        if (r->shape_counts[bodies.items[i]] < body->link.collision_geom_count) {
+            hw_warn(importer->task,
+                    "%s: the filter names only some colliders of %s, and applies to all of them",
+                    hw_usd_path(importer, source), body->link.name);
+        }
+        r->shape_counts[bodies.items[i]] = 0;
+        links[i] = body->ref;
+    }
+    return (hw_link_set){links, bodies.count};
+}
+
+static void add_filter(const resolver *r, hw_link_set first, hw_link_set second) {
+    if (first.count > 0 && second.count > 0) {
+        hw_append_filter(r->importer->out, r->scene, (hw_filter){first, second});
+    }
+}
+
+static void read_filtered_pairs(resolver *r, const hw_usd_prim *prim) {
+    hw_string_list targets = hw_usd_get_targets(r->scratch, prim, "physics:filteredPairs");
+    index_list own = {0}, others = {0};
+    for (size_t i = 0; i < targets.count; i++) {
+        const hw_usd_prim *target = hw_usd_find_prim(r->importer->stage, targets.items[i]);
+        if (target) {
+            add_shapes_under(r, target, &others);
+        }
+    }
+    if (others.count > 0) {
+        add_shapes_under(r, prim, &own);
+        hw_link_set first = links_of(r, prim, &own);
+        add_filter(r, first, links_of(r, prim, &others));
+    }
+}
+
+static void add_group(resolver *r, const hw_usd_prim *prim, hw_string_map *merged) {
+    size_t index = r->groups.count, first = index;
+    const char *name = hw_usd_get_string(r->scratch, prim, "physics:mergeGroup", "");
+    if (name[0]) {
+        bool added;
+        hw_map_value *slot = hw_string_map_insert(r->scratch, merged, name, strlen(name), &added);
+        first = slot->index = added ? index : slot->index;
+    }
+    HW_PUSH(r->scratch, &r->groups, (group){.prim = prim, .merged_into = first});
+    hw_map_insert(r->scratch, &r->group_of_prim, (uintptr_t)prim, NULL)->index = first;
+    hw_string_map visited = {0};
+    add_collection(r, prim, "collection:colliders", &visited, &r->groups.items[first].shapes);
+}
+
+static void link_groups(const resolver *r, const group *own) {
+    group *whole = &r->groups.items[own->merged_into];
+    whole->inverted |=
+        hw_usd_bool_or(r->importer->task, own->prim, "physics:invertFilteredGroups", false);
+    hw_string_list targets = hw_usd_get_targets(r->scratch, own->prim, "physics:filteredGroups");
+    for (size_t i = 0; i < targets.count; i++) {
+        const hw_usd_prim *target = hw_usd_find_prim(r->importer->stage, targets.items[i]);
+        const hw_map_value *other = hw_map_find(&r->group_of_prim, (uintptr_t)target);
+        if (other) {
+            HW_PUSH(r->scratch, &whole->filtered, other->index);
+        }
+    }
+}
+
+// All that an inverted group does not name.
+static hw_link_set links_outside(resolver *r, const group *g) {
+    const hw_usd_importer *importer = r->importer;
+    size_t named = ++r->set_count;
+    for (size_t i = 0; i < g->filtered.count; i++) {
+        const index_list *shapes = &r->groups.items[g->filtered.items[i]].shapes;
+        for (size_t k = 0; k < shapes->count; k++) {
+            r->seen_in[shapes->items[k]] = named;
+        }
+    }
+    index_list others = {0};
+    for (size_t i = 0; i < importer->shapes.count; i++) {
+        if (importer->shapes.items[i].collides && r->seen_in[i] != named) {
+            HW_PUSH(r->scratch, &others, i);
+        }
+    }
+    return links_of(r, g->prim, &others);
+}
+
+static void filter_groups(resolver *r) {
+    for (size_t i = 0; i < r->groups.count; i++) {
+        group *g = &r->groups.items[i];
+        link_groups(r, g);
+        g->links = links_of(r, g->prim, &g->shapes);
+    }
+    for (size_t i = 0; i < r->groups.count; i++) {
+        const group *g = &r->groups.items[i];
+        if (g->inverted) {
+            add_filter(r, g->links, links_outside(r, g));
+        }
+        for (size_t k = 0; k < g->filtered.count && !g->inverted; k++) {
+            add_filter(r, g->links, r->groups.items[g->filtered.items[k]].links);
+        }
+    }
+}
+
+void hw_usd_make_filters(hw_usd_importer *importer, hw_scene *scene) {
+    if (importer->filter_prims.count == 0) {
+        return;
+    }
+    resolver r = {
+        .importer = importer,
+        .scratch = importer->scratch,
+        .scene = scene,
+        .seen_in = HW_ALLOC_ZERO(importer->scratch, size_t, importer->shapes.count),
+        .shape_counts = HW_ALLOC_ZERO(importer->scratch, size_t, importer->bodies.count),
+    };
+    hw_string_map merged = {0};
+    hw_map done = {0}; // A prim under a PointInstancer is listed for each instance.
+    for (size_t i = 0; i < importer->filter_prims.count; i++) {
+        const hw_usd_prim *prim = importer->filter_prims.items[i];
+        bool is_new;
+        hw_map_insert(r.scratch, &done, prim->index, &is_new);
+        if (is_new && hw_equal(prim->type_name, "PhysicsCollisionGroup")) {
+            add_group(&r, prim, &merged);
+        } else if (is_new) {
+            read_filtered_pairs(&r, prim);
+        }
+    }
+    filter_groups(&r);
+}
