@@ -29,6 +29,7 @@ bool was_warned(const hw_task *task, const char *fragment);
                __FILE__, __LINE__)
 
 // To the precision of a float.
-#define assert_close(actual, expected) assert_near(actual, expected, 1e-6 * fabs(expected) + 1e-15)
+#define assert_close(actual, expected)                                                             \
+    assert_near(actual, expected, 1e-6 * fabs((double)(expected)) + 1e-15)
 
 #endif
