@@ -1,11 +1,12 @@
 #include "pipeline/collider.h"
 
+#include "geometry/hull.h"
 #include "geometry/solid.h"
 #include "pipeline/stages.h"
 #include "process/bound.h"
 #include "scene/inertial.h"
 
-enum { MANY_FACES = 5000 };
+enum { MANY_FACES = 5000, ROUGH_HULL_VERTICES = 48 };
 
 static const double OBJECT_VOLUME_ERROR = 0.15;
 
@@ -57,16 +58,27 @@ static const char *find_exception(const hw_single_hull *single,
     return "one hull would miss the threshold";
 }
 
+// A hull on a few of the vertices is quick to find, and lies within the true one.
+static double least_volume_error(hw_task *task, const hw_mesh *mesh, double volume) {
+    hw_arena *scratch = hw_scratch_begin(task);
+    hw_mesh used = hw_mesh_compact(scratch, mesh);
+    hw_hull_limits limits = {.max_vertices = ROUGH_HULL_VERTICES};
+    hw_mesh hull = hw_fit_hull(scratch, used.vertices, used.vertex_count, limits).mesh;
+    double error = hull.triangle_count > 0 ? hw_mesh_volume(&hull) / volume - 1 : -1;
+    hw_scratch_end(scratch);
+    return error;
+}
+
 static hw_collider convexify(hw_task *task, hw_arena *out, const hw_mesh *mesh,
-                             const hw_collider_request *request) {
+                             const hw_collider_request *request, double volume) {
     const hw_options *options = request->options;
     double given = request->on_robot ? options->collision.decompose_robot_error_threshold
                                      : options->collision.decompose_object_error_threshold;
-    if (given == 0) {
+    double allowed = !isnan(given) ? given : request->on_robot ? INFINITY : OBJECT_VOLUME_ERROR;
+    if (allowed == 0 || (isfinite(allowed) && least_volume_error(task, mesh, volume) > allowed)) {
         return decompose(task, out, mesh, options, NULL);
     }
     hw_single_hull single = hw_run_single_hull(task, out, mesh, options);
-    double allowed = !isnan(given) ? given : request->on_robot ? INFINITY : OBJECT_VOLUME_ERROR;
     if (single.volume_error > allowed) {
         return decompose(task, out, mesh, options, NULL);
     }
@@ -96,7 +108,7 @@ static hw_collider keep_surface(hw_task *task, hw_arena *out, const hw_mesh *mes
 }
 
 static hw_collider follow_options(hw_task *task, hw_arena *out, const hw_mesh *mesh,
-                                  const hw_collider_request *request) {
+                                  const hw_collider_request *request, double volume) {
     const hw_collision_options *asked = &request->options->collision;
     bool convex = asked->convexify == HW_AUTO ? !asked->sdf : asked->convexify == HW_ON;
     bool decimates = asked->decimate == HW_AUTO ? convex : asked->decimate == HW_ON;
@@ -106,7 +118,7 @@ static hw_collider follow_options(hw_task *task, hw_arena *out, const hw_mesh *m
                 "consider turning decimate on",
                 mesh->triangle_count, MANY_FACES);
     }
-    return convex ? convexify(task, out, mesh, request)
+    return convex ? convexify(task, out, mesh, request, volume)
                   : keep_surface(task, out, mesh, request->options, decimates, asked->sdf);
 }
 
@@ -120,12 +132,12 @@ static hw_processed_mesh bound(hw_task *task, const hw_mesh *mesh, bool is_box) 
 }
 
 static hw_processed_mesh take_route(hw_task *task, hw_arena *out, const hw_mesh *mesh,
-                                    const hw_collider_request *request) {
+                                    const hw_collider_request *request, double volume) {
     const hw_options *options = request->options;
     hw_approximation asked = request->approximation;
     switch (asked) {
     case HW_APPROXIMATION_UNSET:
-        return (hw_processed_mesh){follow_options(task, out, mesh, request)};
+        return (hw_processed_mesh){follow_options(task, out, mesh, request, volume)};
     case HW_APPROXIMATION_CONVEX_HULL:
         return (hw_processed_mesh){
             from_hulls(HW_ROUTE_HULL, hw_run_single_hull(task, out, mesh, options).hulls, NULL)};
@@ -143,10 +155,11 @@ static hw_processed_mesh take_route(hw_task *task, hw_arena *out, const hw_mesh 
 
 hw_processed_mesh hw_process_collision_mesh(hw_task *task, hw_arena *out, const hw_mesh *mesh,
                                             const hw_collider_request *request) {
-    hw_processed_mesh processed = take_route(task, out, mesh, request);
+    hw_inertial solid = hw_weigh_mesh(task, mesh, request->options);
+    hw_processed_mesh processed = take_route(task, out, mesh, request, solid.mass);
     if (request->approximation != HW_APPROXIMATION_UNSET) {
         processed.collider.reason = "the file's physics:approximation asks for it";
     }
-    processed.collider.solid = hw_weigh_mesh(task, mesh, request->options);
+    processed.collider.solid = solid;
     return processed;
 }

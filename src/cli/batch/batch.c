@@ -1,5 +1,6 @@
 #include "batch/batch.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -92,6 +93,21 @@ static const char *real_folder(const char *path) {
     return *path && realpath(format_string("%s/.", path), real) ? format_string("%s", real) : NULL;
 }
 
+// A folder of inputs would be taken for one of outputs from then on, and might be written over.
+static bool output_holds_inputs(const batch *job) {
+    const char *output = real_folder(job->settings->output);
+    DIR *listing = output && is_within(output, job->input) ? opendir(output) : NULL;
+    size_t entries = 0;
+    while (listing && readdir(listing)) {
+        entries++;
+    }
+    if (listing) {
+        closedir(listing);
+    }
+    // Every folder lists itself and its parent. Another shard may be starting, so look last.
+    return entries > 2 && !is_batch_output(output);
+}
+
 // Every running batch holds a shared lock on the folder of records. Returns its descriptor, or -1.
 static int open_output(batch *job) {
     make_folders(format_string("%s/" RECORD_FOLDER, job->settings->output));
@@ -158,6 +174,11 @@ hw_status run_batch(session *run) {
         return session_fail(
             run, HW_ERROR_ARGUMENT,
             "batch takes no --scene-xml: the assets of a folder would all write one file");
+    }
+    if (output_holds_inputs(&job)) {
+        return session_fail(run, HW_ERROR_ARGUMENT,
+                            "%s is within %s and already has files; choose a new folder",
+                            run->settings->output, run->settings->input);
     }
     share mine = {0, 1};
     hw_status status = parse_shard(run, &mine);
