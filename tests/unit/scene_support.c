@@ -1,6 +1,5 @@
 #include "scene_support.h"
 
-#include "base/context.h"
 #include "scene/check.h"
 
 hw_scene load_fixture(hw_arena *arena, const char *name, const hw_options *options,
@@ -70,13 +69,4 @@ const hw_geom *collider_named(const hw_scene *scene, const char *name) {
 
 const hw_geom *visual_named(const hw_scene *scene, const char *name) {
     return find_geom(scene, name, true);
-}
-
-bool was_warned(const hw_task *task, const char *fragment) {
-    for (size_t i = 0; i < hw_warning_count(task->context); i++) {
-        if (strstr(hw_warning_at(task->context, i), fragment)) {
-            return true;
-        }
-    }
-    return false;
 }

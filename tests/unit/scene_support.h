@@ -3,6 +3,7 @@
 #define TESTS_SCENE_SUPPORT_H
 
 #include "import/usd/import.h"
+#include "mesh_files.h"
 #include "support.h"
 
 // Imports and checks tests/data/physics/NAME.usda. `options` may be NULL.
@@ -21,8 +22,6 @@ hw_link *link_named(const hw_scene *scene, const char *name);
 hw_joint *joint_named(const hw_scene *scene, const char *name);
 const hw_geom *collider_named(const hw_scene *scene, const char *name);
 const hw_geom *visual_named(const hw_scene *scene, const char *name);
-
-bool was_warned(const hw_task *task, const char *fragment);
 
 #define assert_vec3_near(actual, ...)                                                              \
     check_near(hw_distance(actual, hw_v3(__VA_ARGS__)), 0, 1e-6, "the error of " #actual,          \

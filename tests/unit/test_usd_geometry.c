@@ -102,8 +102,8 @@ TASK_TEST(other_scales_make_meshes) {
 }
 
 // The first float of an attribute's value at a corner.
-static float corner_value(const hw_geom *geom, const hw_attribute *attribute, size_t width,
-                          size_t triangle, int corner) {
+static float first_float(const hw_geom *geom, const hw_attribute *attribute, size_t width,
+                         size_t triangle, int corner) {
     return attribute->values[width * hw_attribute_index(attribute, geom->mesh, triangle, corner)];
 }
 
@@ -114,7 +114,7 @@ TASK_TEST(faces_may_be_concave_holes_or_left_handed) {
     assert_close(hw_mesh_area(faces), 3.5);
     const hw_geom *left = visual_named(&scene, "/Left");
     assert_close(hw_mesh_volume(left->mesh), -1.0 / 6);
-    assert_close(corner_value(left, &left->attributes->uvs, 2, 1, 1), 5);
+    assert_close(first_float(left, &left->attributes->uvs, 2, 1, 1), 5);
 }
 
 TASK_TEST(primvars_obey_their_interpolation_and_indices) {
@@ -124,8 +124,8 @@ TASK_TEST(primvars_obey_their_interpolation_and_indices) {
     for (size_t i = 0; i < 4; i++) {
         for (int k = 0; k < 3; k++) {
             uint32_t vertex = geom->mesh->triangles[i].v[k];
-            assert_close(corner_value(geom, &attributes->normals, 3, i, k), (double)i);
-            assert_close(corner_value(geom, &attributes->uvs, 2, i, k), (double)(vertex % 2));
+            assert_close(first_float(geom, &attributes->normals, 3, i, k), (double)i);
+            assert_close(first_float(geom, &attributes->uvs, 2, i, k), (double)(vertex % 2));
         }
     }
     assert_memory_equal(&attributes->colors.values[4], ((float[]){1, 0, 0, 0.5F}),
@@ -143,8 +143,8 @@ TASK_TEST(subsets_split_the_visual_and_not_the_collider) {
     assert_string_equal(painted->material->name, "/Paint");
     assert_true(painted->mesh->triangle_count == 1 && painted->mesh->vertex_count == 3);
     assert_vec3_near(hw_corner(painted->mesh, 0, 2), 0, 0, 1);
-    assert_close(corner_value(painted, &painted->attributes->uvs, 2, 0, 2), 3);
-    assert_close(corner_value(painted, &painted->attributes->normals, 3, 0, 2), 2);
+    assert_close(first_float(painted, &painted->attributes->uvs, 2, 0, 2), 3);
+    assert_close(first_float(painted, &painted->attributes->normals, 3, 0, 2), 2);
 }
 
 TASK_TEST(instances_share_meshes_and_have_their_own_bodies) {

@@ -286,7 +286,9 @@ TASK_TEST(mimics_have_the_signs_and_units_of_their_schemas) {
 
 TASK_TEST(tendons_and_actuators_become_drives) {
     hw_scene scene = load_stage(arena, "couplings");
-    assert_int_equal(scene.entities->tendon_count, 2);
+    assert_int_equal(scene.entities->tendon_count, 3);
+    const hw_drive *beside = &scene.entities->tendons[2].drive;
+    assert_true(beside->kp == 3 && beside->force_range.high == 7);
     const hw_tendon *physx = &scene.entities->tendons[0], *split = &scene.entities->tendons[1];
     assert_true(physx->term_count == 2 && physx->rest_length == 3 && physx->limit.high == 2);
     assert_close(physx->terms->coefficient, 2 / DEGREE);

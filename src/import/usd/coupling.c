@@ -312,25 +312,34 @@ static hw_drive read_newton_drive(const coupler *c, const hw_usd_prim *prim) {
     return drive;
 }
 
-static void set_drive(const coupler *c, hw_usd_pending source, const hw_usd_prim *target,
-                      hw_drive *slot, hw_range limit) {
+static hw_range intersect(hw_range a, hw_range b) {
+    return (hw_range){hw_max(a.low, b.low), hw_min(a.high, b.high)};
+}
+
+// `dof` is what `slot` drives, or has no joint for a tendon.
+static void set_drive(coupler *c, hw_usd_pending source, const hw_usd_prim *target, hw_drive *slot,
+                      hw_dof_ref dof) {
+    hw_range limit = dof.joint == HW_NONE ? hw_unbounded() : dof_at(c, dof)->limit;
     hw_drive drive = hw_equal(source.prim->type_name, "MjcActuator")
                          ? read_mujoco_drive(c, source.prim, limit)
                          : read_newton_drive(c, source.prim);
     hw_range cap = read_mujoco_range(c, target, "mjc:actuatorfrcrange", "mjc:actuatorfrclimited");
-    drive.force_range.low = hw_max(drive.force_range.low, hw_max(cap.low, slot->force_range.low));
-    drive.force_range.high =
-        hw_min(drive.force_range.high, hw_min(cap.high, slot->force_range.high));
-    // A DriveAPI without gains is only a place for an effort limit.
+    drive.force_range = intersect(drive.force_range, intersect(cap, slot->force_range));
     if (slot->type == HW_DRIVE_MOTOR || slot->kp != 0 || slot->kv != 0) {
         hw_warn(c->task, "%s: its joint already has a drive, which is used in its place",
                 source.name);
-    } else {
+    } else if (slot->type == HW_DRIVE_NONE || drive.type == HW_DRIVE_MOTOR ||
+               dof.joint == HW_NONE) {
         *slot = drive;
+    } else {
+        // The joint keeps the gains of 0 that its DriveAPI gives, and the servo acts beside it.
+        hw_tendon *tendon = add_tendon(c, source.name);
+        add_term(c, tendon, (hw_tendon_term){dof, 1});
+        tendon->drive = drive;
     }
 }
 
-static void read_actuator(const coupler *c, hw_usd_pending source) {
+static void read_actuator(coupler *c, hw_usd_pending source) {
     bool is_mujoco = hw_equal(source.prim->type_name, "MjcActuator");
     hw_string_list targets =
         hw_usd_get_targets(c->scratch, source.prim, is_mujoco ? "mjc:target" : "newton:targets");
@@ -339,10 +348,9 @@ static void read_actuator(const coupler *c, hw_usd_pending source) {
         const hw_map_value *index = target ? hw_map_find(&c->tendon_of_prim, target->index) : NULL;
         hw_dof_ref dof = find_dof(c, target, "");
         if (index) {
-            hw_tendon *tendon = &c->importer->tendons.items[index->index];
-            set_drive(c, source, target, &tendon->drive, tendon->limit);
+            set_drive(c, source, target, &c->importer->tendons.items[index->index].drive, dof);
         } else if (dof.joint != HW_NONE) {
-            set_drive(c, source, target, &dof_at(c, dof)->drive, dof_at(c, dof)->limit);
+            set_drive(c, source, target, &dof_at(c, dof)->drive, dof);
         } else {
             warn_if_loaded(c, source,
                            "only actuators on a hinge, slide or fixed tendon are imported");

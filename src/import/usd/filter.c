@@ -1,4 +1,5 @@
 // Collision groups and filtered pairs, as sets of links.
+#include "import/usd/collection.h"
 #include "import/usd/importer.h"
 
 typedef HW_ARRAY(size_t) index_list;
@@ -9,7 +10,7 @@ typedef struct group {
     index_list shapes;  // Of all that are merged into it.
     index_list filtered;
     bool inverted;
-    hw_link_set links;
+    hw_link_set links; // Once a filter needs them.
 } group;
 
 typedef struct resolver {
@@ -45,43 +46,17 @@ static void add_shapes_under(const resolver *r, const hw_usd_prim *top, index_li
     }
 }
 
-// `visited` holds the collections that were already included, since they may form a cycle.
-static void add_collection(const resolver *r, const hw_usd_prim *owner, const char *name,
-                           hw_string_map *visited, index_list *shapes) {
-    const hw_usd_importer *importer = r->importer;
-    hw_arena *scratch = r->scratch;
-    HW_CHECK_LIMIT(importer->task, max_nesting, visited->count, "collections in a collection");
-    hw_string_list includes =
-        hw_usd_get_targets(scratch, owner, hw_format(scratch, "%s:includes", name));
-    hw_string_list excludes =
-        hw_usd_get_targets(scratch, owner, hw_format(scratch, "%s:excludes", name));
-    const char *rule =
-        hw_usd_get_string(scratch, owner, hw_format(scratch, "%s:expansionRule", name), "");
-    hw_map excluded = {0};
-    for (size_t i = 0; i < excludes.count; i++) {
-        hw_map_insert(scratch, &excluded,
-                      (uintptr_t)hw_usd_find_prim(importer->stage, excludes.items[i]), NULL);
-    }
-    bool includes_root =
-        hw_usd_bool_or(importer->task, owner, hw_format(scratch, "%s:includeRoot", name), false);
-    for (size_t i = 0; i < includes.count + includes_root; i++) {
-        const char *path = i < includes.count ? includes.items[i] : "/";
-        const hw_usd_prim *top = hw_usd_find_prim(importer->stage, path);
-        const char *property = strchr(path, '.');
-        bool is_new = false;
-        if (top && property) {
-            hw_string_map_insert(scratch, visited, path, strlen(path), &is_new);
-        }
-        if (is_new) {
-            add_collection(r, top, property + 1, visited, shapes);
-        }
-        for (const hw_usd_prim *prim = property ? NULL : top; prim;) {
-            bool is_member = !hw_map_find(&excluded, (uintptr_t)prim);
-            if (is_member) {
-                add_shapes_of(r, prim, HW_NONE, shapes);
+static void add_members(const resolver *r, const hw_usd_prim *prim, index_list *shapes) {
+    const char *path =
+        hw_format(r->scratch, "%s.collection:colliders", hw_usd_path(r->importer, prim));
+    const hw_usd_collection *collection =
+        hw_usd_read_collection(r->scratch, r->importer->stage, path);
+    for (size_t i = 0; i < collection->included.count; i++) {
+        const hw_usd_prim *top = collection->included.items[i];
+        for (const hw_usd_prim *at = top; at; at = hw_usd_next(at, top)) {
+            if (r->importer->notes[at->index].shape && hw_usd_collection_has(collection, at)) {
+                add_shapes_of(r, at, HW_NONE, shapes);
             }
-            prim = is_member && !hw_equal(rule, "explicitOnly") ? hw_usd_next(prim, top)
-                                                                : hw_usd_skip(prim, top);
         }
     }
 }
@@ -144,8 +119,7 @@ static void add_group(resolver *r, const hw_usd_prim *prim, hw_string_map *merge
     }
     HW_PUSH(r->scratch, &r->groups, (group){.prim = prim, .merged_into = first});
     hw_map_insert(r->scratch, &r->group_of_prim, (uintptr_t)prim, NULL)->index = first;
-    hw_string_map visited = {0};
-    add_collection(r, prim, "collection:colliders", &visited, &r->groups.items[first].shapes);
+    add_members(r, prim, &r->groups.items[first].shapes);
 }
 
 static void link_groups(const resolver *r, const group *own) {
@@ -181,19 +155,27 @@ static hw_link_set links_outside(resolver *r, const group *g) {
     return links_of(r, g->prim, &others);
 }
 
+static hw_link_set links_of_group(resolver *r, group *g) {
+    g->links = g->links.count > 0 ? g->links : links_of(r, g->prim, &g->shapes);
+    return g->links;
+}
+
 static void filter_groups(resolver *r) {
     for (size_t i = 0; i < r->groups.count; i++) {
-        group *g = &r->groups.items[i];
-        link_groups(r, g);
-        g->links = links_of(r, g->prim, &g->shapes);
+        link_groups(r, &r->groups.items[i]);
     }
     for (size_t i = 0; i < r->groups.count; i++) {
-        const group *g = &r->groups.items[i];
-        if (g->inverted) {
-            add_filter(r, g->links, links_outside(r, g));
+        group *g = &r->groups.items[i];
+        if (g->inverted && g->shapes.count > 0) {
+            hw_link_set own = links_of_group(r, g);
+            add_filter(r, own, links_outside(r, g));
         }
         for (size_t k = 0; k < g->filtered.count && !g->inverted; k++) {
-            add_filter(r, g->links, r->groups.items[g->filtered.items[k]].links);
+            group *other = &r->groups.items[g->filtered.items[k]];
+            if (g->shapes.count > 0 && other->shapes.count > 0) {
+                hw_link_set own = links_of_group(r, g);
+                add_filter(r, own, links_of_group(r, other));
+            }
         }
     }
 }
