@@ -8,7 +8,7 @@ static const struct {
     hw_exporter *write;
 } FORMATS[] = {
     {".xml", hw_export_mjcf}, // MJCF
-    {".urdf", hw_export_urdf}, {".usda", NULL},         {".usdz", NULL},
+    {".urdf", hw_export_urdf}, {".usda", hw_export_usd}, {".usdz", hw_export_usd},
     {".glb", hw_export_glb},   {".obj", hw_export_obj},
 };
 

@@ -66,3 +66,12 @@ void hw_make_masses_valid(hw_model_files *files, hw_entity *entity) {
         }
     }
 }
+
+hw_vec3 hw_principal_moments(const hw_inertial *inertial, hw_mat3 *axes) {
+    hw_mat3 tensor = hw_inertia_tensor(inertial);
+    hw_vec3 diagonal = {tensor.m[0][0], tensor.m[1][1], tensor.m[2][2]};
+    *axes = hw_mat3_diagonal(hw_v3(1, 1, 1));
+    double products = fabs(tensor.m[0][1]) + fabs(tensor.m[0][2]) + fabs(tensor.m[1][2]);
+    return products > 1e-12 * hw_max_component(diagonal) ? hw_symmetric_eigen(tensor, axes)
+                                                         : diagonal;
+}

@@ -11,4 +11,7 @@ size_t *hw_find_weld_roots(hw_arena *out, const hw_entity *entity);
 // possible. A massless link that is welded to a mass stays massless.
 void hw_make_masses_valid(hw_model_files *files, hw_entity *entity);
 
+// The moments along `axes`, which are the link's own if those are principal.
+hw_vec3 hw_principal_moments(const hw_inertial *inertial, hw_mat3 *axes);
+
 #endif

@@ -36,6 +36,11 @@ static inline const char *hw_dof_name(hw_arena *out, const hw_joint *joint, cons
                            'X' + hw_nearest_axis(dof->axis));
 }
 
+// Where the file wants a degree of freedom before the first step, which the poses may not show.
+static inline double hw_start_position(const hw_dof *dof) {
+    return isnan(dof->requested_position) ? dof->position : dof->requested_position;
+}
+
 // The most force that a drive gives in either direction.
 static inline double hw_force_limit(const hw_drive *drive) {
     double limit = hw_max(-drive->force_range.low, drive->force_range.high);

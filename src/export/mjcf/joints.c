@@ -42,6 +42,8 @@ static void fit_to_timestep(hw_mjcf *mjcf, coordinate *c) {
     } else if (drive->type == HW_DRIVE_ACCELERATION) {
         drive->kp *= c->locked_inertia;
         drive->kv *= c->locked_inertia;
+    } else if (drive->damping_ratio > 0) {
+        drive->kv = 2 * drive->damping_ratio * sqrt(drive->kp * c->locked_inertia);
     }
     if (!c->can_damp) {
         bound(mjcf, c, "damping", &c->damping, MAX_EXPLICIT_KV * c->free_inertia / h);
@@ -160,9 +162,9 @@ static void set_passive_forces(hw_mjcf *mjcf, hw_xml *element, const coordinate 
     set_if_positive(element, "frictionloss", friction);
 }
 
-static void set_velocity(hw_mjcf *mjcf, const hw_xml *joint, const double *values, size_t count) {
-    hw_map_insert(mjcf->arena, &mjcf->velocities, (uintptr_t)joint, NULL)->pointer =
-        HW_COPY(mjcf->arena, double, values, count);
+static void set_state(hw_mjcf *mjcf, const hw_xml *joint, hw_mjcf_state state) {
+    hw_map_insert(mjcf->arena, &mjcf->states, (uintptr_t)joint, NULL)->pointer =
+        HW_COPY(mjcf->arena, hw_mjcf_state, &state, 1);
 }
 
 static hw_xml *add_joint(hw_mjcf *mjcf, hw_xml *body, const char *name, const char *type,
@@ -186,7 +188,9 @@ static const char *add_scalar_joint(hw_mjcf *mjcf, hw_xml *body, const char *nam
     if (c.stiffness > 0 && dof->spring_position != 0) {
         hw_xml_set_real(element, "springref", dof->spring_position);
     }
-    set_velocity(mjcf, element, &dof->velocity, 1);
+    set_state(mjcf, element,
+              (hw_mjcf_state){
+                  1, {hw_start_position(dof)}, {dof->velocity}, !isnan(dof->requested_position)});
     add_actuator(mjcf, &c, element);
     return hw_mjcf_name(element);
 }
@@ -212,7 +216,7 @@ static void add_ball(hw_mjcf *mjcf, hw_xml *body, const hw_joint *joint, const h
         spin = hw_add_scaled(spin, axes[k].direction, dof->velocity);
     }
     set_passive_forces(mjcf, element, &shared, &joint->dofs[first], &axes[first]);
-    set_velocity(mjcf, element, (double[]){spin.x, spin.y, spin.z}, 3);
+    set_state(mjcf, element, (hw_mjcf_state){3, {1, 0, 0, 0}, {spin.x, spin.y, spin.z}});
 }
 
 static void add_free_joint(hw_mjcf *mjcf, hw_xml *body, const hw_link *link) {
@@ -222,7 +226,12 @@ static void add_free_joint(hw_mjcf *mjcf, hw_xml *body, const hw_link *link) {
     hw_vec3 lever = hw_rotate(link->world.quat, link->inertial.centre);
     hw_vec3 speed = hw_sub(link->linear_velocity, hw_cross(link->angular_velocity, lever));
     hw_vec3 spin = hw_rotate(hw_quat_inverse(link->world.quat), link->angular_velocity);
-    set_velocity(mjcf, element, (double[]){speed.x, speed.y, speed.z, spin.x, spin.y, spin.z}, 6);
+    hw_vec3 p = link->world.pos;
+    hw_quat q = link->world.quat;
+    set_state(mjcf, element,
+              (hw_mjcf_state){6,
+                              {p.x, p.y, p.z, q.w, q.x, q.y, q.z},
+                              {speed.x, speed.y, speed.z, spin.x, spin.y, spin.z}});
 }
 
 void hw_mjcf_add_joints(hw_mjcf *mjcf, hw_mjcf_entity *entity, size_t link) {

@@ -21,6 +21,13 @@ typedef enum hw_mjcf_kind {
     HW_MJCF_KINDS,
 } hw_mjcf_kind;
 
+// A joint's share of the starting keyframe.
+typedef struct hw_mjcf_state {
+    size_t dof_count; // A quaternion makes the positions one more.
+    double qpos[7], qvel[6];
+    bool is_posed; // Whether `qpos` differs from the bodies' poses.
+} hw_mjcf_state;
+
 typedef struct hw_mjcf {
     hw_arena *arena;
     hw_model_files *files;
@@ -29,7 +36,7 @@ typedef struct hw_mjcf {
     hw_xml *asset, *world, *contact, *tendon, *equality, *actuator; // Sections of the file.
     hw_string_map names[HW_MJCF_KINDS];
     hw_string_map assets;      // From what defines an asset to its name.
-    hw_map velocities;         // From a joint's element to its starting qvel.
+    hw_map states;             // From a joint's element to its hw_mjcf_state.
     HW_ARRAY(double) controls; // At the start, for each actuator.
     size_t masked_entities;    // Those that took a bit of contype.
 } hw_mjcf;

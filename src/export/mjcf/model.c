@@ -3,8 +3,7 @@
 
 #include "export/export.h"
 #include "export/mjcf/mjcf.h"
-#include "geometry/mesh.h"
-#include "scene/inertial.h"
+#include "export/valid_mass.h"
 
 static const double DEFAULT_TIMESTEP = 0.002;
 // Stands in for the missing end of a range, since MuJoCo wants both.
@@ -50,13 +49,8 @@ void hw_mjcf_harden(const hw_mjcf *mjcf, hw_xml *element, const char *suffix) {
 
 static void add_inertial(hw_xml *body, const hw_inertial *inertial) {
     hw_xml *element = hw_xml_add(body, "inertial");
-    hw_mat3 tensor = hw_inertia_tensor(inertial);
-    hw_mat3 axes = hw_mat3_diagonal(hw_v3(1, 1, 1));
-    hw_vec3 moments = {tensor.m[0][0], tensor.m[1][1], tensor.m[2][2]};
-    if (fabs(tensor.m[0][1]) + fabs(tensor.m[0][2]) + fabs(tensor.m[1][2]) >
-        1e-12 * hw_max_component(moments)) {
-        moments = hw_symmetric_eigen(tensor, &axes);
-    }
+    hw_mat3 axes;
+    hw_vec3 moments = hw_principal_moments(inertial, &axes);
     hw_xml_set(element, "pos", "0 0 0"); // Required, even when it is zero.
     hw_mjcf_set_pose(element, (hw_pose){inertial->centre, hw_quat_from_mat3(axes)});
     hw_xml_set_real(element, "mass", inertial->mass);
@@ -128,24 +122,32 @@ static const hw_xml *next_within(const hw_xml *element, const hw_xml *top) {
     return element == top ? NULL : element->next;
 }
 
-// The bodies carry the starting pose. Velocities and controls have no place but a keyframe.
+// The bodies carry the authored pose. Velocities, controls, and joint positions that the pose does
+// not show have no place but a keyframe.
 static void add_keyframe(hw_mjcf *mjcf, hw_xml *root) {
-    HW_ARRAY(double) qvel = {0};
+    HW_ARRAY(double) qpos = {0}, qvel = {0};
+    bool is_posed = false;
     for (const hw_xml *at = mjcf->world; at; at = next_within(at, mjcf->world)) {
-        const hw_map_value *slot = hw_map_find(&mjcf->velocities, (uintptr_t)at);
-        const char *type = hw_xml_get(at, "type");
-        size_t count = !slot ? 0 : !type ? 6 : hw_equal(type, "ball") ? 3 : 1;
-        for (size_t i = 0; i < count; i++) {
-            HW_PUSH(mjcf->arena, &qvel, ((const double *)slot->pointer)[i]);
+        const hw_map_value *slot = hw_map_find(&mjcf->states, (uintptr_t)at);
+        const hw_mjcf_state *state = slot ? slot->pointer : &(hw_mjcf_state){0};
+        for (size_t i = 0; i < state->dof_count + (state->dof_count > 1); i++) {
+            HW_PUSH(mjcf->arena, &qpos, state->qpos[i]);
         }
+        for (size_t i = 0; i < state->dof_count; i++) {
+            HW_PUSH(mjcf->arena, &qvel, state->qvel[i]);
+        }
+        is_posed |= state->is_posed;
     }
     bool moves = any_nonzero(qvel.items, qvel.count);
     bool is_commanded = any_nonzero(mjcf->controls.items, mjcf->controls.count);
-    if (!moves && !is_commanded) {
+    if (!is_posed && !moves && !is_commanded) {
         return;
     }
     hw_xml *key = hw_xml_add(hw_xml_add(root, "keyframe"), "key");
     hw_xml_set(key, "name", hw_format(mjcf->arena, "%s_start", mjcf->files->stem));
+    if (is_posed) {
+        hw_xml_set_reals(key, "qpos", qpos.items, qpos.count);
+    }
     if (moves) {
         hw_xml_set_reals(key, "qvel", qvel.items, qvel.count);
     }
