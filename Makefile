@@ -15,7 +15,7 @@ PYTEST_FLAGS ?=
 PYTHON ?= .venv/bin/python
 
 BUILD_PACKAGES = g++ cmake ninja-build pkg-config libassimp-dev libdraco-dev libexpat1-dev \
-	libjansson-dev libjpeg-dev liblz4-dev libmeshoptimizer-dev libminizip-dev libpcre2-dev \
+	libjansson-dev liblz4-dev libmeshoptimizer-dev libminizip-dev libpcre2-dev \
 	libpng-dev libssl-dev libstb-dev rapidjson-dev zlib1g-dev
 TEST_PACKAGES = libcmocka-dev chromium
 

@@ -6,7 +6,7 @@ find_package(Threads REQUIRED)
 # Each is a pkg-config module and the Debian package that has it.
 set(library_needs
     liblz4:liblz4-dev minizip:libminizip-dev libcrypto:libssl-dev libpcre2-8:libpcre2-dev
-    jansson:libjansson-dev expat:libexpat1-dev libpng:libpng-dev libjpeg:libjpeg-dev stb:libstb-dev
+    jansson:libjansson-dev expat:libexpat1-dev libpng:libpng-dev stb:libstb-dev
     zlib:zlib1g-dev)
 set(other_needs assimp:libassimp-dev draco:libdraco-dev RapidJSON:rapidjson-dev)
 if(HULLWRIGHT_TESTS)

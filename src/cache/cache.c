@@ -13,7 +13,7 @@
 #include "cache/folder.h"
 
 // Raise it when the layout of entries changes.
-enum { FORMAT_VERSION = 1 };
+enum { FORMAT_VERSION = 2 };
 
 typedef struct lookup {
     const hw_cached_work *work;

@@ -79,7 +79,7 @@ static hw_collider convexify(hw_task *task, hw_arena *out, const hw_mesh *mesh,
         return decompose(task, out, mesh, options, NULL);
     }
     hw_single_hull single = hw_run_single_hull(task, out, mesh, options);
-    if (single.volume_error > allowed) {
+    if (hw_mesh_volume(single.hulls.hulls) / volume - 1 > allowed) {
         return decompose(task, out, mesh, options, NULL);
     }
     const char *exception = isnan(given) ? find_exception(&single, request) : NULL;

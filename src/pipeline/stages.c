@@ -29,7 +29,7 @@ static void describe_hulls(hw_archive *archive, void *result) {
 static void describe_single_hull(hw_archive *archive, void *result) {
     hw_single_hull *single = result;
     describe_hulls(archive, &single->hulls);
-    HW_ARCHIVE_VALUE(archive, single->volume_error);
+    hw_archive_require(archive, single->hulls.count == 1);
     uint8_t is_container = single->is_container;
     HW_ARCHIVE_VALUE(archive, is_container);
     single->is_container = is_container;
