@@ -8,7 +8,7 @@ set(HULLWRIGHT_HELPER_DESTINATION libexec/hullwright CACHE STRING
 pkg_check_modules(draco REQUIRED IMPORTED_TARGET draco)
 pkg_check_modules(assimp REQUIRED IMPORTED_TARGET assimp)
 
-add_executable(hullwright-assimp src/helper/assimp.c src/helper/serve.c)
+add_executable(hullwright-assimp src/helper/assimp.c src/helper/ply.c src/helper/serve.c)
 target_link_libraries(hullwright-assimp PRIVATE PkgConfig::assimp m)
 add_executable(hullwright-draco src/helper/draco.cpp src/helper/serve.c)
 target_link_libraries(hullwright-draco PRIVATE PkgConfig::draco)

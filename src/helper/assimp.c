@@ -4,12 +4,14 @@
 #include <assimp/material.h>
 #include <assimp/postprocess.h>
 #include <assimp/scene.h>
+#include <limits.h>
 #include <math.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
+#include "helper/ply.h"
 #include "helper/serve.h"
 
 static const double METRES_PER_FBX_UNIT = 0.01;
@@ -157,6 +159,24 @@ static void write_instances(const struct aiNode *node, const hw_assimp_instance 
     }
 }
 
+static const struct aiScene *import(const char *path, const char *extension) {
+    if (strcasecmp(extension, ".ply") == 0) {
+        size_t size;
+        const char *bytes = prepare_ply(path, &size);
+        if (size > UINT_MAX) {
+            serve_end("a PLY file cannot be larger than 4 GB");
+        }
+        return aiImportFileFromMemory(bytes, (unsigned)size, 0, "ply");
+    }
+    struct aiPropertyStore *settings = aiCreatePropertyStore();
+    aiSetImportPropertyInteger(settings, AI_CONFIG_IMPORT_NO_SKELETON_MESHES, 1);
+    aiSetImportPropertyInteger(settings, AI_CONFIG_IMPORT_COLLADA_USE_COLLADA_NAMES, 1);
+#ifdef AI_CONFIG_IMPORT_FBX_IGNORE_UP_DIRECTION
+    aiSetImportPropertyInteger(settings, AI_CONFIG_IMPORT_FBX_IGNORE_UP_DIRECTION, 1);
+#endif
+    return aiImportFileExWithProperties(path, 0, NULL, settings);
+}
+
 int main(int argument_count, char **arguments) {
     serve_begin(argument_count, arguments);
     size_t size;
@@ -165,13 +185,7 @@ int main(int argument_count, char **arguments) {
     if (!extension) {
         serve_end("the request has no file");
     }
-    struct aiPropertyStore *settings = aiCreatePropertyStore();
-    aiSetImportPropertyInteger(settings, AI_CONFIG_IMPORT_NO_SKELETON_MESHES, 1);
-    aiSetImportPropertyInteger(settings, AI_CONFIG_IMPORT_COLLADA_USE_COLLADA_NAMES, 1);
-#ifdef AI_CONFIG_IMPORT_FBX_IGNORE_UP_DIRECTION
-    aiSetImportPropertyInteger(settings, AI_CONFIG_IMPORT_FBX_IGNORE_UP_DIRECTION, 1);
-#endif
-    const struct aiScene *scene = aiImportFileExWithProperties(path, 0, NULL, settings);
+    const struct aiScene *scene = import(path, extension);
     if (!scene || !scene->mRootNode) {
         serve_end(*aiGetErrorString() ? aiGetErrorString() : "it has no scene");
     }

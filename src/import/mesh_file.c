@@ -1,5 +1,7 @@
 #include "import/mesh_file.h"
 
+#include <sys/stat.h>
+
 #include "base/file.h"
 #include "base/text.h"
 #include "geometry/mesh.h"
@@ -43,9 +45,14 @@ static void read_parts(hw_mesh_reader *reader) {
         hw_fail(reader->task, HW_ERROR_UNSUPPORTED,
                 "it is not a mesh file: those end in .obj, .stl, .glb, .gltf, .dae, .ply or .fbx");
     }
+    struct stat status;
+    if (stat(reader->path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size == 0) {
+        hw_fail(reader->task, HW_ERROR_INPUT, "the file is empty");
+    }
     found->read(reader);
     if (reader->parts.count == 0) {
-        hw_fail(reader->task, HW_ERROR_INPUT, "it has no triangles");
+        hw_fail(reader->task, HW_ERROR_INPUT,
+                "it has no triangles; points and lines make no surface");
     }
 }
 

@@ -42,9 +42,25 @@ TASK_TEST(ply_has_colors_and_no_up_axis) {
     assert_null(file.parts->material);
 }
 
+TASK_TEST(binary_ply_may_start_with_a_line_feed_and_must_be_whole) {
+    hw_text text = {.arena = arena};
+    hw_append(&text, "ply\nformat binary_little_endian 1.0\nelement vertex 3\nproperty float x\n"
+                     "property float y\nproperty float z\nelement face 1\n"
+                     "property list uchar int vertex_indices\nend_header\n");
+    const float x = 1 + '\n' * 0x1p-23F;
+    hw_append_bytes(&text, (float[]){x, 0, 0, 0, 1, 0, 0, 0, 1}, 9 * sizeof(float));
+    hw_append_char(&text, 3);
+    hw_append_bytes(&text, (int32_t[]){0, 1, 2}, 3 * sizeof(int32_t));
+    hw_bytes bytes = {text.items, text.count};
+    assert_near(hw_read_mesh(task, arena, write_mesh_bytes(arena, "a.ply", bytes)).vertices->x, x,
+                0);
+    bytes.size--;
+    assert_unreadable(task, write_mesh_bytes(arena, "a.ply", bytes), HW_ERROR_INPUT, "truncated");
+}
+
 TASK_TEST(bad_files_are_errors) {
     assert_text_unreadable(arena, "a.dae", "<COLLADA", "Assimp cannot read it");
-    assert_text_unreadable(arena, "a.fbx", "", "Assimp cannot read it");
+    assert_text_unreadable(arena, "a.fbx", "?", "Assimp cannot read it");
     assert_unreadable(task, MESH_FIXTURES "gone.ply", HW_ERROR_IO, "cannot read");
     hw_bytes text = hw_read_file(arena, TILE);
     ((char *)text.data)[text.size - 2] = '7';
@@ -101,6 +117,7 @@ int main(void) {
         cmocka_unit_test(collada_is_in_metres_and_in_its_own_frame),
         cmocka_unit_test(collada_has_materials),
         cmocka_unit_test(ply_has_colors_and_no_up_axis),
+        cmocka_unit_test(binary_ply_may_start_with_a_line_feed_and_must_be_whole),
         cmocka_unit_test(bad_files_are_errors),
         cmocka_unit_test(a_helper_that_fails_is_an_error),
         cmocka_unit_test(a_stuck_helper_can_be_cancelled),

@@ -142,7 +142,7 @@ TASK_TEST(pieces_of_a_large_file_join_up) {
 
 TASK_TEST(bad_files_say_where_and_why) {
     const char *cases[][2] = {
-        {"", "no triangles"},
+        {"", "is empty"},
         {TRIANGLE, "no triangles"},
         {"v 0 0 0\nv 1,5 0 0\n",
          "line 2: expected a number, and found \"1,5\"; save the file with decimal points"},
