@@ -3,8 +3,8 @@
 static const hw_option TET[] = {
     {HW_FIELD(tet, tet_size), HW_OPTION_REAL, NAN, 1e-12, 1e15,
      .help = "Edge length of tetrahedra in metres; smaller where the shape needs it"},
-    {HW_FIELD(tet, tet_size_ratio), HW_OPTION_REAL, 0.05, 1e-6, 1,
-     .help = "The same as a share of the longest side, when tet_size is unset"},
+    {HW_FIELD(tet, tet_size_ratio), HW_OPTION_REAL, NAN, 1e-6, 1,
+     .help = "The same as a share of the longest side, when tet_size is unset; unset is 0.05"},
     {HW_FIELD(tet, tet_tolerance), HW_OPTION_REAL, 0.02, 1e-4, 1,
      .help = "How far the boundary may stray from the mesh, where its longest side is 2"},
     {HW_FIELD(tet, mindihedral), HW_OPTION_REAL, 10, 0, 30,

@@ -1,0 +1,13 @@
+// How far the boundary of a finished mesh is from the input.
+#ifndef HW_TETRAHEDRALIZE_MEASURE_H
+#define HW_TETRAHEDRALIZE_MEASURE_H
+
+#include "process/tetrahedralize/shape.h"
+
+// The further of: the corners, edge midpoints and centroids of `boundary` from the input, and the
+// witnesses that it leaves out from it. Triangles of the walls around a witness that is left out by
+// more than `bound` are marked in `missed`.
+double hw_measure_tet_error(hw_task *task, const hw_shape *shape, const hw_mesh *boundary,
+                            const hw_sites *witnesses, double bound, bool *missed);
+
+#endif

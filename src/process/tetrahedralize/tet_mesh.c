@@ -1,0 +1,202 @@
+#include "process/tetrahedralize/tet_mesh.h"
+
+// Weighs volume against edge length cubed, so that a needle about 12 times as long as it is wide
+// counts like a dihedral of 10 degrees. Its own dihedrals may be perfect.
+static const double NEEDLE_WEIGHT = 3e4;
+
+double hw_corners_quality(hw_vec3 a, hw_vec3 b, hw_vec3 c, hw_vec3 d) {
+    hw_vec3 ab = hw_sub(b, a);
+    hw_vec3 ac = hw_sub(c, a);
+    hw_vec3 ad = hw_sub(d, a);
+    hw_vec3 normal_b = hw_cross(ac, ad);
+    hw_vec3 normal_c = hw_cross(ad, ab);
+    hw_vec3 normal_d = hw_cross(ab, ac);
+    double volume = hw_dot(normal_d, ad);
+    // The sine at an edge is its length times `volume`, over the lengths of two normals.
+    double na = hw_length_squared(hw_add(hw_add(normal_b, normal_c), normal_d));
+    double nb = hw_length_squared(normal_b);
+    double nc = hw_length_squared(normal_c);
+    double nd = hw_length_squared(normal_d);
+    hw_vec3 from_a = {hw_length_squared(ab), hw_length_squared(ac), hw_length_squared(ad)};
+    hw_vec3 opposite = {hw_distance_squared(c, d), hw_distance_squared(b, d),
+                        hw_distance_squared(b, c)};
+    double least = hw_min(na * hw_min_component(hw_mul(from_a, hw_v3(nb, nc, nd))),
+                          hw_min_component(hw_mul(opposite, hw_v3(nc * nd, nb * nd, nb * nc))));
+    double squares = hw_dot(hw_add(from_a, opposite), hw_v3(1, 1, 1));
+    double all = na * nb * nc * nd;
+    if (!(all > 0)) {
+        return 0;
+    }
+    return volume * fabs(volume) *
+           hw_min(least / all, NEEDLE_WEIGHT / (squares * squares * squares));
+}
+
+double hw_quality_of_angle(double degrees) {
+    double sine = sin(hw_radians(degrees));
+    return sine * sine;
+}
+
+uint32_t hw_add_node(hw_tet_mesh *mesh, hw_vec3 point) {
+    HW_PUSH(mesh->arena, &mesh->points, point);
+    HW_PUSH(mesh->arena, &mesh->nodes, (hw_node){HW_NO_INDEX, HW_NO_INDEX});
+    return (uint32_t)mesh->points.count - 1;
+}
+
+void hw_add_element(hw_tet_mesh *mesh, hw_tet tet) {
+    hw_element element = {tet, .quality = (float)hw_tet_quality(mesh->points.items, tet)};
+    for (uint32_t corner = 0; corner < 4; corner++) {
+        hw_node *node = &mesh->nodes.items[tet.v[corner]];
+        element.next[corner] = node->first;
+        node->first = 4 * (uint32_t)mesh->elements.count + corner;
+    }
+    HW_PUSH(mesh->arena, &mesh->elements, element);
+}
+
+void hw_remove_element(hw_tet_mesh *mesh, uint32_t element) {
+    hw_element *elements = mesh->elements.items;
+    elements[element].removed = true;
+    for (uint32_t corner = 0; corner < 4; corner++) {
+        hw_node *node = &mesh->nodes.items[elements[element].tet.v[corner]];
+        uint32_t *link = &node->first;
+        while (*link / 4 != element) {
+            link = &elements[*link / 4].next[*link % 4];
+        }
+        *link = elements[element].next[corner];
+    }
+}
+
+static uint32_t next_use(const hw_tet_mesh *mesh, uint32_t use) {
+    return mesh->elements.items[use / 4].next[use % 4];
+}
+
+void hw_gather_star(hw_tet_mesh *mesh, uint32_t vertex, hw_star *star) {
+    star->vertex = vertex;
+    star->elements.count = star->faces.count = star->boundary.count = 0;
+    for (uint32_t use = mesh->nodes.items[vertex].first; use != HW_NO_INDEX;
+         use = next_use(mesh, use)) {
+        HW_PUSH(mesh->arena, &star->elements, use / 4);
+        HW_PUSH(mesh->arena, &star->faces, hw_tet_face(mesh->elements.items[use / 4].tet, use % 4));
+    }
+}
+
+// A half-edge of the opposite faces that has no twin spans a boundary face with the vertex.
+void hw_find_star_boundary(hw_tet_mesh *mesh, hw_star *star) {
+    hw_mesh link = {.triangles = star->faces.items};
+    hw_node *nodes = mesh->nodes.items;
+    uint32_t count = 3 * (uint32_t)star->faces.count;
+    HW_RESERVE(mesh->arena, &star->chains, count);
+    for (uint32_t h = 0; h < count; h++) {
+        star->chains.items[h] = nodes[hw_head(&link, h)].mark;
+        nodes[hw_head(&link, h)].mark = h;
+    }
+    for (uint32_t h = 0; h < count; h++) {
+        uint32_t head = hw_head(&link, h);
+        uint32_t twin = nodes[hw_tail(&link, h)].mark;
+        while (twin != HW_NO_INDEX && hw_tail(&link, twin) != head) {
+            twin = star->chains.items[twin];
+        }
+        if (twin == HW_NO_INDEX) {
+            HW_PUSH(mesh->arena, &star->boundary,
+                    (hw_triangle){{star->vertex, head, hw_tail(&link, h)}});
+        }
+    }
+    for (uint32_t h = 0; h < count; h++) {
+        nodes[hw_tail(&link, h)].mark = HW_NO_INDEX;
+    }
+}
+
+double hw_star_quality(const hw_tet_mesh *mesh, const hw_star *star) {
+    double least = 1;
+    for (size_t i = 0; i < star->elements.count; i++) {
+        least = hw_min(least, mesh->elements.items[star->elements.items[i]].quality);
+    }
+    return least;
+}
+
+double hw_star_quality_at(const hw_tet_mesh *mesh, const hw_star *star, hw_vec3 point,
+                          double floor) {
+    const hw_vec3 *p = mesh->points.items;
+    double least = 1;
+    for (size_t i = 0; i < star->faces.count && least > floor; i++) {
+        const uint32_t *v = star->faces.items[i].v;
+        least = hw_min(least, hw_corners_quality(point, p[v[0]], p[v[1]], p[v[2]]));
+    }
+    return least;
+}
+
+void hw_move_star(hw_tet_mesh *mesh, const hw_star *star, hw_vec3 point) {
+    mesh->points.items[star->vertex] = point;
+    for (size_t i = 0; i < star->elements.count; i++) {
+        hw_element *element = &mesh->elements.items[star->elements.items[i]];
+        element->quality = (float)hw_tet_quality(mesh->points.items, element->tet);
+    }
+}
+
+// Whether a face opposite `face.v[0]` runs along the far edge of `face`, against it.
+static bool backs_face(hw_triangle opposite, hw_triangle face) {
+    const uint32_t *v = opposite.v;
+    return ((v[0] == face.v[2]) & (v[1] == face.v[1])) |
+           ((v[1] == face.v[2]) & (v[2] == face.v[1])) |
+           ((v[2] == face.v[2]) & (v[0] == face.v[1]));
+}
+
+uint32_t hw_find_face(const hw_tet_mesh *mesh, hw_triangle face) {
+    for (uint32_t use = mesh->nodes.items[face.v[0]].first; use != HW_NO_INDEX;
+         use = next_use(mesh, use)) {
+        hw_tet tet = mesh->elements.items[use / 4].tet;
+        if (hw_tet_has(tet, face.v[1]) && backs_face(hw_tet_face(tet, use % 4), face)) {
+            return use / 4;
+        }
+    }
+    return HW_NO_INDEX;
+}
+
+bool hw_has_edge(const hw_tet_mesh *mesh, uint32_t a, uint32_t b) {
+    uint32_t use = mesh->nodes.items[a].first;
+    while (use != HW_NO_INDEX && !hw_tet_has(mesh->elements.items[use / 4].tet, b)) {
+        use = next_use(mesh, use);
+    }
+    return use != HW_NO_INDEX;
+}
+
+static bool is_among(uint32_t element, const uint32_t *elements, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (elements[i] == element) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool hw_replace_elements(hw_tet_mesh *mesh, const uint32_t *old, size_t old_count,
+                         const hw_tet *fresh, size_t fresh_count) {
+    for (size_t face = 0; face < 4 * fresh_count; face++) {
+        uint32_t holder = hw_find_face(mesh, hw_tet_face(fresh[face / 4], face % 4));
+        if (holder != HW_NO_INDEX && !is_among(holder, old, old_count)) {
+            return false;
+        }
+    }
+    for (size_t i = 0; i < old_count; i++) {
+        hw_remove_element(mesh, old[i]);
+    }
+    for (size_t i = 0; i < fresh_count; i++) {
+        hw_add_element(mesh, fresh[i]);
+    }
+    return true;
+}
+
+hw_mesh hw_tet_mesh_boundary(hw_arena *out, hw_tet_mesh *mesh) {
+    HW_ARRAY(hw_triangle) faces = {0};
+    hw_star star = {0};
+    for (uint32_t vertex = 0; vertex < mesh->nodes.count; vertex++) {
+        hw_gather_star(mesh, vertex, &star);
+        hw_find_star_boundary(mesh, &star);
+        for (size_t i = 0; i < star.boundary.count; i++) {
+            hw_triangle face = star.boundary.items[i];
+            if (vertex < face.v[1] && vertex < face.v[2]) {
+                HW_PUSH(out, &faces, face);
+            }
+        }
+    }
+    return (hw_mesh){mesh->points.items, mesh->points.count, faces.items, faces.count};
+}
