@@ -3,6 +3,9 @@
 // A triangle has no direction when its height is below this share of its length.
 static const double FLAT_RATIO = 1e-6;
 
+// Triangles within which the two sides of a handle must meet.
+enum { HANDLE_SEARCH_SIZE = 2048 };
+
 hw_edit_mesh hw_edit_begin(hw_arena *arena, const hw_oriented *surface) {
     hw_mesh split = hw_split_fans(arena, &surface->mesh, surface->opposite);
     size_t edge_count = 3 * split.triangle_count;
@@ -209,9 +212,10 @@ void hw_edit_collapse(hw_edit_mesh *mesh, const hw_collapse *plan, uint32_t kept
     ((mesh)->field = hw_grow((mesh)->arena, (mesh)->field, &(size_t){capacity}, wanted,            \
                              sizeof *(mesh)->field))
 
-static void make_room_for_split(hw_edit_mesh *mesh) {
-    if (mesh->vertex_count == mesh->vertex_capacity) {
-        size_t wanted = 2 * mesh->vertex_capacity + 2;
+// For three vertices and two triangles.
+static void make_room(hw_edit_mesh *mesh) {
+    if (mesh->vertex_count + 3 > mesh->vertex_capacity) {
+        size_t wanted = 2 * mesh->vertex_capacity + 3;
         GROW(mesh, points, mesh->vertex_capacity, wanted);
         GROW(mesh, leaving, mesh->vertex_capacity, wanted);
         GROW(mesh, flags, mesh->vertex_capacity, wanted);
@@ -245,7 +249,7 @@ static uint32_t split_triangle(hw_edit_mesh *mesh, uint32_t h, uint32_t middle) 
 }
 
 uint32_t hw_edit_split(hw_edit_mesh *mesh, uint32_t h, hw_vec3 position) {
-    make_room_for_split(mesh);
+    make_room(mesh);
     uint32_t middle = (uint32_t)mesh->vertex_count++, across = mesh->opposite[h];
     uint32_t onward = split_triangle(mesh, h, middle);
     uint32_t back = across == HW_NO_INDEX ? HW_NO_INDEX : split_triangle(mesh, across, middle);
@@ -288,4 +292,78 @@ bool hw_edit_flip(hw_edit_mesh *mesh, uint32_t h) {
     mesh->leaving[mesh->tails[h]] = h;
     mesh->leaving[mesh->tails[across]] = across;
     return true;
+}
+
+// Whether the two sides of a loop of half-edges meet without crossing it. Both grow at once, so
+// that a loop around a small patch is told quickly.
+static bool sides_meet(const hw_edit_mesh *mesh, const uint32_t loop[3], hw_handle_search *search) {
+    uint32_t queues[2][HANDLE_SEARCH_SIZE];
+    queues[0][0] = loop[0] / 3;
+    queues[1][0] = mesh->opposite[loop[0]] / 3;
+    size_t counts[2] = {1, 1}, marks[2] = {search->last_mark + 1, search->last_mark + 2};
+    search->last_mark += 2;
+    search->marks[queues[0][0]] = marks[0];
+    search->marks[queues[1][0]] = marks[1];
+    for (size_t i = 0; i / 2 < counts[i % 2] && counts[i % 2] + 3 <= HANDLE_SEARCH_SIZE; i++) {
+        size_t side = i % 2;
+        for (uint32_t first = 3 * queues[side][i / 2], h = first; h < first + 3; h++) {
+            uint32_t across = mesh->opposite[h], left = side ? across : h;
+            if (across == HW_NO_INDEX || left == loop[0] || left == loop[1] || left == loop[2]) {
+                continue;
+            }
+            if (search->marks[across / 3] == marks[!side]) {
+                return true;
+            }
+            if (search->marks[across / 3] != marks[side]) {
+                search->marks[across / 3] = marks[side];
+                queues[side][counts[side]++] = across / 3;
+            }
+        }
+    }
+    return false;
+}
+
+static void cut_along(hw_edit_mesh *mesh, const uint32_t loop[3], uint32_t sources[3]) {
+    make_room(mesh);
+    uint32_t left_cap = (uint32_t)mesh->edge_count, right_cap = left_cap + 3;
+    mesh->edge_count += 6;
+    mesh->triangle_count += 2;
+    for (uint32_t k = 0; k < 3; k++) {
+        sources[k] = mesh->tails[loop[k]];
+        mesh->tails[left_cap + 2 - k] = hw_edit_head(mesh, loop[k]);
+        join(mesh, right_cap + k, mesh->opposite[loop[k]], false);
+        join(mesh, left_cap + 2 - k, loop[k], false);
+    }
+    for (uint32_t k = 0; k < 3; k++) {
+        uint32_t copy = (uint32_t)mesh->vertex_count++, h = right_cap + k;
+        mesh->points[copy] = mesh->points[sources[k]];
+        mesh->flags[copy] = 0;
+        mesh->leaving[copy] = h;
+        mesh->leaving[sources[k]] = loop[k];
+        do {
+            mesh->tails[h] = copy;
+            h = mesh->opposite[hw_previous_edge(h)];
+        } while (h != right_cap + k);
+    }
+}
+
+bool hw_edit_cut_handle(hw_edit_mesh *mesh, uint32_t h, hw_handle_search *search,
+                        uint32_t sources[3]) {
+    uint32_t a = mesh->tails[h], b = hw_edit_head(mesh, h);
+    hw_fan tail, head;
+    if (mesh->flags[a] || mesh->flags[b] || !hw_edit_fan(mesh, a, &tail) ||
+        !hw_edit_fan(mesh, b, &head)) {
+        return false;
+    }
+    for (uint32_t i = 0; i < tail.count; i++) {
+        for (uint32_t j = 0; j < head.count; j++) {
+            uint32_t loop[3] = {h, head.edges[j], mesh->opposite[tail.edges[i]]};
+            if (tail.ring[i] == head.ring[j] && !mesh->flags[tail.ring[i]] &&
+                sides_meet(mesh, loop, search)) {
+                cut_along(mesh, loop, sources);
+                return true;
+            }
+        }
+    }
+    return false;
 }

@@ -93,4 +93,15 @@ uint32_t hw_edit_split(hw_edit_mesh *mesh, uint32_t h, hw_vec3 position);
 // Joins the two apexes instead, unless `h` is on a border or they are already joined.
 bool hw_edit_flip(hw_edit_mesh *mesh, uint32_t h);
 
+// Working memory for hw_edit_cut_handle, zeroed before the first call.
+typedef struct hw_handle_search {
+    size_t *marks; // By triangle, with room for those that cuts add.
+    size_t last_mark;
+} hw_handle_search;
+
+// If `h` and two more edges go round a handle or through a tunnel, cuts the mesh there and closes
+// each side with a triangle. The three vertices that it adds are copies of `sources`.
+bool hw_edit_cut_handle(hw_edit_mesh *mesh, uint32_t h, hw_handle_search *search,
+                        uint32_t sources[3]);
+
 #endif

@@ -16,46 +16,63 @@ static const double ERROR_SHARES[] = {1e-6, 0.001, 0.005, 0.01, 0.02, 0.04, 0.08
 
 // What is kept of the error allowed, for the peaks between samples.
 static const double SAMPLING_MARGIN = 0.9;
-// Samples are about as far apart as the error allowed, within these shares of the longest side.
-static const double FINEST_SPACING = 0.004, COARSEST_SPACING = 0.04;
+// Samples are this many times the error allowed apart, within these shares of the longest side.
+static const double SPACING_RATIO = 2, FINEST_SPACING = 0.002, COARSEST_SPACING = 0.08;
 // The first allowance, as a share of the error allowed: the estimate is a mean, not a maximum.
-static const double FIRST_ALLOWANCE = 0.4;
-// What remains of a squared cost that proved too high.
-static const float TIGHTENING = 0.3F;
+static const double FIRST_ALLOWANCE = 0.45;
+// What is allowed of a cost that proved too high, and the cost that is only rounding.
+static const float TIGHTENING = 0.3F, FREE_COST = 1e-14F;
+// After the local rounds, each round tightens everywhere.
 enum { LOCAL_ROUNDS = 4, MAX_ROUNDS = 12 };
+
+// Of the target, for each handle that is kept whatever it costs.
+static const double TRIANGLES_PER_HANDLE = 100;
 
 // A mesh of many blocks, and far from its target, first has each block reduced by itself. That
 // keeps the work in the processor's cache, and shares it among threads.
-enum { BLOCK_TRIANGLES = 16384, LEAST_BLOCKS = 8, BLOCK_REDUCTION = 8, LEAST_REDUCTION = 64 };
-static const double BLOCK_ERROR_SHARE = 0.25;
+enum { BLOCK_TRIANGLES = 16384, LEAST_BLOCKS = 8, BLOCK_REDUCTION = 8, LEAST_REDUCTION = 16 };
+// Of the error allowed, for each round of blocks.
+static const double BLOCK_ERROR_SHARE = 0.1;
 enum { CURVE_BITS = 6, CURVE_CELLS = 1 << 3 * CURVE_BITS };
 
 typedef struct goal {
     size_t target;
     double max_error;
-    double size; // The longest side of the whole mesh.
+    double size;        // The longest side of the whole mesh.
+    const bool *pinned; // By vertex, in a block. NULL for a whole mesh.
 } goal;
+
+typedef struct source {
+    hw_edit_mesh editable;
+    hw_bvh tree;
+} source;
 
 typedef struct attempt {
     hw_edit_mesh edited;
     hw_collapse_record record;
-    hw_mesh result;
+    hw_mesh remaining;                  // On all of the vertices.
     bool *input_strays, *result_strays; // By triangle.
     double error;
 } attempt;
 
+static hw_deviation_query make_query(goal wanted) {
+    double limit = SAMPLING_MARGIN * wanted.max_error;
+    return (hw_deviation_query){.least = hw_min(limit, ERROR_SHARES[0] * wanted.size),
+                                .limit = limit,
+                                .spacing =
+                                    hw_clamp(SPACING_RATIO * limit, FINEST_SPACING * wanted.size,
+                                             COARSEST_SPACING * wanted.size)};
+}
+
 static void measure(hw_arena *arena, attempt *made, const hw_bvh *input, goal wanted) {
     hw_task *task = hw_arena_task(arena);
-    double limit = SAMPLING_MARGIN * wanted.max_error;
-    hw_deviation_query query = {
-        .least = hw_min(limit, ERROR_SHARES[0] * wanted.size),
-        .limit = limit,
-        .spacing = hw_clamp(limit, FINEST_SPACING * wanted.size, COARSEST_SPACING * wanted.size)};
-    hw_bvh result = hw_bvh_build(arena, &made->result);
+    hw_deviation_query query = make_query(wanted);
+    hw_mesh result = hw_mesh_compact(arena, &made->remaining);
+    hw_bvh tree = hw_bvh_build(arena, &result);
     query.strays = made->input_strays = HW_ALLOC(arena, bool, input->mesh.triangle_count);
-    query.least = hw_deviation(task, &input->mesh, &result, query);
-    query.strays = made->result_strays = HW_ALLOC(arena, bool, made->result.triangle_count);
-    made->error = hw_deviation(task, &made->result, input, query);
+    query.least = hw_deviation(task, &input->mesh, &tree, query);
+    query.strays = made->result_strays = HW_ALLOC(arena, bool, result.triangle_count);
+    made->error = hw_deviation(task, &result, input, query);
 }
 
 // Lowers the allowance of every vertex that went into a corner of a stray triangle.
@@ -76,50 +93,91 @@ static void tighten(hw_arena *arena, const attempt *made, const hw_edit_mesh *in
         if (blamed[survivor[v]]) {
             // Some collapses cost nothing and still move the surface, as at the tip of a needle.
             float cost = made->record.cost[survivor[v]];
-            bool was_free = cost < TIGHTENING * TIGHTENING * TIGHTENING * allowances[v];
-            allowances[v] = was_free && cost < 1e-14F ? -1 : TIGHTENING * cost;
+            allowances[v] = cost < FREE_COST ? -1 : TIGHTENING * cost;
         }
     }
 }
 
-// Vertices keep their numbers, so some of the result's are unused. `pinned` may be NULL.
-static hw_surface simplify_whole(hw_task *task, hw_arena *out, const hw_mesh *mesh,
-                                 const bool *pinned, goal wanted) {
-    hw_arena *scratch = hw_scratch_begin(task);
-    hw_oriented surface = hw_orient(scratch, mesh, false);
-    hw_edit_mesh input = hw_edit_begin(scratch, &surface);
-    for (size_t v = 0; pinned && v < mesh->vertex_count; v++) {
-        input.flags[v] |= pinned[v] ? HW_VERTEX_PINNED : 0;
-    }
-    hw_bvh input_tree = hw_bvh_build(scratch, &surface.mesh);
-    double first = FIRST_ALLOWANCE * wanted.max_error /
-                   hw_longest_side(hw_point_bounds(input.points, input.vertex_count));
-    float *allowances = HW_ALLOC(scratch, float, input.vertex_count);
-    for (size_t v = 0; v < input.vertex_count; v++) {
+static hw_surface reduce_within_error(hw_arena *arena, const source *input, goal wanted) {
+    size_t vertex_count = input->editable.vertex_count;
+    double first = FIRST_ALLOWANCE * wanted.max_error / wanted.size;
+    float *allowances = HW_ALLOC(arena, float, vertex_count);
+    for (size_t v = 0; v < vertex_count; v++) {
         allowances[v] = (float)(first * first);
     }
-    hw_surface best = {surface.mesh, 0};
     for (int round = 0; round < MAX_ROUNDS; round++) {
-        hw_arena *arena = hw_child_arena(scratch);
-        attempt made = {.edited = hw_edit_copy(arena, &input)};
-        made.record = hw_collapse_edges(arena, &made.edited, wanted.target, allowances);
-        hw_mesh remaining = hw_edit_result(arena, &made.edited);
-        made.result = hw_mesh_compact(arena, &remaining);
-        measure(arena, &made, &input_tree, wanted);
+        hw_arena *work = hw_child_arena(arena);
+        attempt made = {.edited = hw_edit_copy(work, &input->editable)};
+        made.record = hw_collapse_edges(work, &made.edited,
+                                        (hw_collapse_goal){wanted.target, wanted.size, allowances});
+        made.remaining = hw_edit_result(work, &made.edited);
+        measure(work, &made, &input->tree, wanted);
         if (made.error <= SAMPLING_MARGIN * wanted.max_error) {
-            best = (hw_surface){remaining, made.error};
-            break;
+            return (hw_surface){made.remaining, made.error};
         }
-        tighten(arena, &made, &input, allowances);
-        for (size_t v = 0; round >= LOCAL_ROUNDS && v < input.vertex_count; v++) {
+        tighten(work, &made, &input->editable, allowances);
+        for (size_t v = 0; round >= LOCAL_ROUNDS && v < vertex_count; v++) {
             allowances[v] *= TIGHTENING;
         }
-        hw_scratch_end(arena);
+        hw_scratch_end(work);
     }
-    best.mesh.vertex_count = mesh->vertex_count;
-    best.mesh = hw_mesh_copy(out, &best.mesh);
-    hw_scratch_end(scratch);
-    return best;
+    return (hw_surface){input->tree.mesh, 0};
+}
+
+// The handles beyond those that the target has triangles for, by Euler's formula. Each further part
+// hides one handle from the count, and each hole adds half of one.
+static size_t count_excess_handles(const hw_edit_mesh *mesh, size_t target) {
+    size_t border_count = 0;
+    for (size_t v = 0; v < mesh->vertex_count; v++) {
+        border_count += mesh->flags[v] & HW_VERTEX_BORDER;
+    }
+    double handles =
+        1 + (double)(mesh->triangle_count + border_count) / 4 - (double)mesh->vertex_count / 2;
+    return (size_t)hw_max(0, handles - (double)target / TRIANGLES_PER_HANDLE);
+}
+
+// The input's vertices, with those that share a survivor together, which makes measuring quicker.
+static hw_mesh group_by_survivor(hw_arena *out, const hw_mesh *input, const uint32_t *survivor,
+                                 size_t survivor_count) {
+    uint32_t *starts = HW_ALLOC_ZERO(out, uint32_t, survivor_count + 1);
+    for (size_t v = 0; v < input->vertex_count; v++) {
+        starts[survivor[v] + 1]++;
+    }
+    for (size_t v = 0; v < survivor_count; v++) {
+        starts[v + 1] += starts[v];
+    }
+    hw_vec3 *points = HW_ALLOC(out, hw_vec3, input->vertex_count);
+    for (size_t v = 0; v < input->vertex_count; v++) {
+        points[starts[survivor[v]]++] = input->vertices[v];
+    }
+    return (hw_mesh){points, input->vertex_count};
+}
+
+// With no error to keep to, the measurement is only a report, and takes fewer samples.
+static hw_surface reduce_freely(hw_arena *arena, source *input, goal wanted) {
+    hw_task *task = hw_arena_task(arena);
+    hw_edit_mesh *mesh = &input->editable;
+    size_t cuts = wanted.pinned ? 0 : count_excess_handles(mesh, wanted.target);
+    hw_collapse_record record =
+        hw_collapse_edges(arena, mesh, (hw_collapse_goal){wanted.target, wanted.size, NULL, cuts});
+    hw_mesh remaining = hw_edit_result(arena, mesh), result = hw_mesh_compact(arena, &remaining);
+    hw_mesh points =
+        group_by_survivor(arena, &input->tree.mesh, record.survivor, mesh->vertex_count);
+    hw_bvh tree = hw_bvh_build(arena, &result);
+    hw_deviation_query query = make_query(wanted);
+    query.least = hw_deviation(task, &points, &tree, query);
+    return (hw_surface){remaining, hw_deviation(task, &result, &input->tree, query)};
+}
+
+// Vertices keep their numbers, so most of the result's are unused.
+static hw_surface reduce(hw_arena *arena, const hw_mesh *mesh, goal wanted) {
+    hw_oriented surface = hw_orient(arena, mesh, false);
+    source input = {hw_edit_begin(arena, &surface), hw_bvh_build(arena, &surface.mesh)};
+    for (size_t v = 0; wanted.pinned && v < mesh->vertex_count; v++) {
+        input.editable.flags[v] |= wanted.pinned[v] ? HW_VERTEX_PINNED : 0;
+    }
+    return isinf(wanted.max_error) ? reduce_freely(arena, &input, wanted)
+                                   : reduce_within_error(arena, &input, wanted);
 }
 
 // The cell of a point along a Z-order curve through the cube at `origin`.
@@ -201,12 +259,13 @@ static void simplify_block(hw_task *task, hw_arena *out, size_t index, void *use
         }
     }
     goal wanted = job->wanted;
+    wanted.pinned = pinned;
     wanted.target = count / BLOCK_REDUCTION;
     for (size_t v = 0; v < numbers.count; v++) {
         wanted.target += 2 * (size_t)pinned[v];
     }
     hw_mesh block = {vertices, numbers.count, triangles, count};
-    hw_surface reduced = simplify_whole(task, scratch, &block, pinned, wanted);
+    hw_surface reduced = reduce(scratch, &block, wanted);
     for (size_t v = 0; v < numbers.count; v++) {
         if (!pinned[v]) {
             job->vertices[sources[v]] = reduced.mesh.vertices[v];
@@ -262,8 +321,7 @@ hw_surface hw_simplify(hw_task *task, hw_arena *out, const hw_mesh *welded, size
         mesh = reduced.mesh;
         spent += reduced.error_metres;
     }
-    hw_surface reduced =
-        simplify_whole(task, scratch, &mesh, NULL, (goal){target, max_error - spent, size});
+    hw_surface reduced = reduce(scratch, &mesh, (goal){target, max_error - spent, size});
     // Parts that touch may have been given the same corners.
     double parting = hw_min(HW_PARTING * size, (1 - SAMPLING_MARGIN) * max_error / 4);
     hw_surface result = hw_part_twins(out, &reduced.mesh, parting);

@@ -1,20 +1,29 @@
 // Quadric error (Garland and Heckbert 1997), in passes rather than from a heap: each pass rates
 // all edges, and collapses the cheapest that share no vertex.
+//
+// The two ends of an edge count equally, whatever area they stand for. Weighting by area gives a
+// lower mean error, but lets large faces swallow small features, and the maximum is what matters.
 #include "process/decimate_collapse.h"
 
 #include <string.h>
 
-// The share of the edges that a pass tries. The last passes shape the result, so they try fewer.
-static const double EARLY_SHARE = 0.6, LATE_SHARE = 0.2;
-static const double LATE_FACTOR = 4;
-
-static const double LEAST_COSINE = 0.2;
+// The share of the edges that a pass tries. The passes within LATE_FACTOR of the target shape the
+// result, so they try fewer.
+static const double EARLY_SHARE = 0.5, LATE_SHARE = 0.2, LATE_FACTOR = 4;
+// How far a collapse may turn a triangle, and how far once nothing else is left.
+static const double LEAST_COSINE = 0.5, LAST_COSINE = 0.05;
 // Of the plane that stands on a border, beside that of its triangle.
 static const double BORDER_WEIGHT = 4;
+// The plane of a triangle fades as its height falls below this share of its length.
+static const double SLIVER_RATIO = 1e-3;
 // Draws a new vertex towards its edge where the planes leave it free.
-static const double DAMPING = 1e-3;
+static const double DAMPING = 1e-2;
 // Orders the edges of a flat region by length.
-static const double LENGTH_COST = 1e-5;
+static const double LENGTH_COST = 1e-4;
+// How far the worse end of an edge outweighs the better: 0.5 is their mean, and 1 their maximum.
+static const double WORSE_SHARE = 0.75;
+// Keeps a quotient of sums of squares from being 0 / 0.
+static const double TINY = 1e-200;
 
 // Ranks are the exponent and the first bits of the mantissa of a float.
 enum { RANK_SHIFT = 20, RANK_COUNT = 1 << 11 };
@@ -23,8 +32,8 @@ typedef struct symmetric {
     double xx, yy, zz, xy, xz, yz;
 } symmetric;
 
-// The weighted sum of squared distances to some planes is residual + d' form d, at an offset d
-// from the vertex. Having no linear term, it is exact while the vertex is at the minimum.
+// The mean squared distance to some planes is residual + d' form d, at an offset d from the vertex.
+// It needs no linear term, as the vertex is at the minimum.
 typedef struct quadric {
     symmetric form;
     double residual;
@@ -37,8 +46,9 @@ typedef struct candidate {
 
 typedef struct collapser {
     hw_edit_mesh *mesh;
-    size_t target;
-    double rank_scale; // Brings costs into the range of a float.
+    hw_collapse_goal goal;
+    double cost_scale; // From a squared distance to a cost.
+    double least_cosine;
     quadric *quadrics;
     uint32_t *merged_into;
     uint32_t *changed_in; // The last pass that changed each vertex.
@@ -47,6 +57,7 @@ typedef struct collapser {
     size_t triangle_count;
     candidate *candidates;
     uint32_t *queue;
+    hw_handle_search search;
 } collapser;
 
 static inline hw_vec3 apply(const symmetric *m, hw_vec3 v) {
@@ -54,75 +65,83 @@ static inline hw_vec3 apply(const symmetric *m, hw_vec3 v) {
                  m->xz * v.x + m->yz * v.y + m->zz * v.z);
 }
 
+static inline symmetric outer_product(hw_vec3 v, double weight) {
+    hw_vec3 w = hw_scale(v, weight);
+    return (symmetric){v.x * w.x, v.y * w.y, v.z * w.z, v.x * w.y, v.x * w.z, v.y * w.z};
+}
+
 static inline double evaluate(const symmetric *m, hw_vec3 v) {
-    return hw_dot(v, apply(m, v));
+    symmetric p = outer_product(v, 1);
+    return fabs((m->xx * p.xx + m->yy * p.yy + m->zz * p.zz) +
+                2 * (m->xy * p.xy + m->xz * p.xz + m->yz * p.yz));
 }
 
-static inline symmetric sum_of(const symmetric *a, const symmetric *b) {
-    return (symmetric){a->xx + b->xx, a->yy + b->yy, a->zz + b->zz,
-                       a->xy + b->xy, a->xz + b->xz, a->yz + b->yz};
+static inline symmetric sum_of(symmetric a, symmetric b) {
+    return (symmetric){a.xx + b.xx, a.yy + b.yy, a.zz + b.zz,
+                       a.xy + b.xy, a.xz + b.xz, a.yz + b.yz};
 }
 
-// The sum of the planes' weights.
-static inline double trace(const symmetric *m) {
-    return m->xx + m->yy + m->zz;
+static inline symmetric scaled(symmetric m, double s) {
+    return (symmetric){s * m.xx, s * m.yy, s * m.zz, s * m.xy, s * m.xz, s * m.yz};
 }
 
-static inline symmetric plane_form(hw_vec3 normal, double weight) {
-    double size = hw_length_squared(normal);
-    hw_vec3 n = normal, w = hw_scale(normal, size > 0 ? weight / size : 0);
-    return (symmetric){n.x * w.x, n.y * w.y, n.z * w.z, n.x * w.y, n.x * w.z, n.y * w.z};
-}
-
-// Solves (m + damping I) x = right, for a positive definite matrix.
+// Solves (m + damping I) x = right, where m is positive semidefinite.
 static inline hw_vec3 solve(symmetric m, double damping, hw_vec3 right) {
-    m.xx += damping;
-    m.yy += damping;
-    m.zz += damping;
+    m = sum_of(m, (symmetric){damping, damping, damping});
     symmetric adjugate = {m.yy * m.zz - m.yz * m.yz, m.xx * m.zz - m.xz * m.xz,
                           m.xx * m.yy - m.xy * m.xy, m.xz * m.yz - m.xy * m.zz,
                           m.xy * m.yz - m.xz * m.yy, m.xy * m.xz - m.xx * m.yz};
     double determinant = m.xx * adjugate.xx + m.xy * adjugate.xy + m.xz * adjugate.xz;
-    return hw_scale(apply(&adjugate, right), determinant > 0 ? 1 / determinant : 0);
+    return hw_scale(apply(&adjugate, right), 1 / determinant);
 }
 
-static void add_form(collapser *c, uint32_t vertex, const symmetric *form) {
-    c->quadrics[vertex].form = sum_of(&c->quadrics[vertex].form, form);
+static inline double joint_error(double a, double b) {
+    return WORSE_SHARE * hw_max(a, b) + (1 - WORSE_SHARE) * hw_min(a, b);
 }
 
-static void sum_planes(collapser *c) {
+static inline void add_form(collapser *c, uint32_t vertex, symmetric form) {
+    c->quadrics[vertex].form = sum_of(c->quadrics[vertex].form, form);
+}
+
+static void average_planes(collapser *c) {
     const hw_edit_mesh *mesh = c->mesh;
     for (uint32_t first = 0; first < mesh->edge_count; first += 3) {
         const uint32_t *v = mesh->tails + first;
         hw_vec3 p[3] = {mesh->points[v[0]], mesh->points[v[1]], mesh->points[v[2]]};
         hw_vec3 normal = hw_triangle_normal(p[0], p[1], p[2]);
-        double weight = sqrt(hw_length(normal));
-        symmetric form = plane_form(normal, weight);
+        double sliver =
+            SLIVER_RATIO * (hw_distance_squared(p[0], p[1]) + hw_distance_squared(p[0], p[2]));
+        symmetric form =
+            outer_product(normal, 1 / (hw_length_squared(normal) + sliver * sliver + TINY));
+#pragma GCC unroll 3
         for (uint32_t k = 0; k < 3; k++) {
-            add_form(c, v[k], &form);
+            add_form(c, v[k], form);
             if (mesh->opposite[first + k] == HW_NO_INDEX) {
-                hw_vec3 outward = hw_cross(hw_sub(p[(k + 1) % 3], p[k]), hw_normalize(normal));
-                symmetric wall = plane_form(outward, BORDER_WEIGHT * weight);
-                add_form(c, v[k], &wall);
-                add_form(c, v[(k + 1) % 3], &wall);
+                hw_vec3 outward = hw_normalize(hw_cross(hw_sub(p[(k + 1) % 3], p[k]), normal));
+                add_form(c, v[k], outer_product(outward, BORDER_WEIGHT));
+                add_form(c, v[(k + 1) % 3], outer_product(outward, BORDER_WEIGHT));
             }
         }
     }
+    for (quadric *q = c->quadrics; q < c->quadrics + mesh->vertex_count; q++) {
+        q->form = scaled(q->form, 1 / (q->form.xx + q->form.yy + q->form.zz + TINY));
+    }
 }
 
-// The least error on the edge itself, which takes no solving, and stands in for the least anywhere.
+// The least error on the edge itself, which takes no solving, stands in for the least anywhere.
+// An edge that costs too much has rank RANK_COUNT.
 static inline uint32_t rank_edge(const collapser *c, uint32_t a, uint32_t b) {
     const quadric *qa = &c->quadrics[a], *qb = &c->quadrics[b];
     hw_vec3 edge = hw_sub(c->mesh->points[b], c->mesh->points[a]);
     double at_b = evaluate(&qa->form, edge), at_a = evaluate(&qb->form, edge);
-    double both = at_a + at_b + 1e-100, weight = trace(&qa->form) + trace(&qb->form) + 1e-100;
-    double cost = (at_a * at_b + (qa->residual + qb->residual) * both) / (both * weight);
-    float key = (float)((fabs(cost) + LENGTH_COST * hw_length_squared(edge)) * c->rank_scale);
+    double along = at_a / (at_a + at_b + TINY);
+    double error = joint_error(qa->residual + at_b * along * along,
+                               qb->residual + at_a * (1 - along) * (1 - along));
+    float key = (float)((error + LENGTH_COST * hw_length_squared(edge)) * c->cost_scale);
     uint32_t bits;
     memcpy(&bits, &key, sizeof bits);
-    bool allowed =
-        (cost <= qa->allowance / c->rank_scale) & (cost <= qb->allowance / c->rank_scale);
-    return allowed ? bits >> RANK_SHIFT : RANK_COUNT;
+    bool allowed = error * c->cost_scale <= hw_min(qa->allowance, qb->allowance);
+    return allowed ? bits >> RANK_SHIFT & (RANK_COUNT - 1) : RANK_COUNT;
 }
 
 // Fills the queue with the edges that may be cheap enough, cheapest first, and returns the count.
@@ -135,15 +154,18 @@ static size_t rank_edges(collapser *c) {
     }
     c->triangle_count = triangle_count;
     for (size_t i = 0; i < triangle_count; i++) {
+        uint32_t first = 3 * c->triangles[i];
 #pragma GCC unroll 3
-        for (uint32_t k = 0; k < 3; k++) {
-            uint32_t h = c->candidates[count].edge = 3 * c->triangles[i] + k;
+        for (uint32_t h = first; h < first + 3; h++) {
+            c->candidates[count].edge = h;
             count += h < mesh->opposite[h];
         }
     }
     uint32_t starts[RANK_COUNT + 2] = {0};
     for (candidate *next = c->candidates; next < c->candidates + count; next++) {
         next->rank = rank_edge(c, mesh->tails[next->edge], hw_edit_head(mesh, next->edge));
+    }
+    for (const candidate *next = c->candidates; next < c->candidates + count; next++) {
         starts[next->rank + 1]++;
     }
     for (size_t rank = 0; rank < RANK_COUNT; rank++) {
@@ -156,116 +178,125 @@ static size_t rank_edges(collapser *c) {
     return allowed;
 }
 
-static hw_vec3 best_position(const collapser *c, uint32_t a, uint32_t b, const symmetric *form) {
-    const symmetric *fa = &c->quadrics[a].form, *fb = &c->quadrics[b].form;
-    hw_vec3 start = c->mesh->points[a], edge = hw_sub(c->mesh->points[b], start);
-    hw_vec3 pull_a = apply(fa, edge), pull_b = apply(fb, edge);
-    double at_b = hw_dot(pull_a, edge), at_a = hw_dot(pull_b, edge);
-    double tie = 1e-12 * trace(form) * hw_length_squared(edge);
-    double along = tie > 0 ? hw_clamp((at_a + tie) / (at_a + at_b + 2 * tie), 0, 1) : 0.5;
-    hw_vec3 downhill = hw_sub(hw_scale(pull_b, 1 - along), hw_scale(pull_a, along));
-    return hw_add(hw_add_scaled(start, edge, along), solve(*form, DAMPING * trace(form), downhill));
-}
-
-static bool try_position(collapser *c, const hw_collapse *plan, uint32_t kept, hw_vec3 position) {
+static bool try_position(collapser *c, const hw_collapse *plan, hw_vec3 position) {
     hw_edit_mesh *mesh = c->mesh;
     uint32_t a = plan->tail.centre, b = plan->head.centre;
     const quadric *qa = &c->quadrics[a], *qb = &c->quadrics[b];
-    quadric merged = {sum_of(&qa->form, &qb->form),
-                      qa->residual + evaluate(&qa->form, hw_sub(position, mesh->points[a])) +
-                          qb->residual + evaluate(&qb->form, hw_sub(position, mesh->points[b]))};
-    double cost = merged.residual * c->rank_scale / (trace(&merged.form) + 1e-100);
-    merged.cost = (float)hw_max(cost, hw_max(qa->cost, qb->cost));
-    merged.allowance = (float)hw_min(qa->allowance, qb->allowance);
-    if (cost > merged.allowance ||
-        !hw_edit_keeps_facing(mesh, &plan->tail, b, position, LEAST_COSINE) ||
-        !hw_edit_keeps_facing(mesh, &plan->head, a, position, LEAST_COSINE)) {
+    double error =
+        joint_error(qa->residual + evaluate(&qa->form, hw_sub(position, mesh->points[a])),
+                    qb->residual + evaluate(&qb->form, hw_sub(position, mesh->points[b])));
+    double cost = error * c->cost_scale, allowance = hw_min(qa->allowance, qb->allowance);
+    if (cost > allowance ||
+        !hw_edit_keeps_facing(mesh, &plan->tail, b, position, c->least_cosine) ||
+        !hw_edit_keeps_facing(mesh, &plan->head, a, position, c->least_cosine)) {
         return false;
     }
-    hw_edit_collapse(mesh, plan, kept, position);
-    c->quadrics[kept] = merged;
-    c->merged_into[a ^ b ^ kept] = kept;
-    c->changed_in[kept] = c->pass;
+    hw_edit_collapse(mesh, plan, b, position);
+    c->quadrics[b] = (quadric){scaled(sum_of(qa->form, qb->form), 0.5), error,
+                               (float)hw_max(cost, hw_max(qa->cost, qb->cost)), (float)allowance};
+    c->merged_into[a] = b;
+    c->changed_in[b] = c->pass;
     return true;
 }
 
-static bool try_collapse(collapser *c, uint32_t h, uint32_t a, uint32_t b) {
-    const hw_edit_mesh *mesh = c->mesh;
-    hw_collapse plan;
-    if (((mesh->flags[a] | mesh->flags[b]) & HW_VERTEX_PINNED) ||
-        !hw_edit_plan_collapse(mesh, h, &plan)) {
+static bool try_collapse(collapser *c, const hw_collapse *plan) {
+    const quadric *qa = &c->quadrics[plan->tail.centre], *qb = &c->quadrics[plan->head.centre];
+    hw_vec3 a = c->mesh->points[plan->tail.centre], b = c->mesh->points[plan->head.centre];
+    hw_vec3 edge = hw_sub(b, a), pull_a = apply(&qa->form, edge), pull_b = apply(&qb->form, edge);
+    double at_b = fabs(hw_dot(pull_a, edge)), at_a = fabs(hw_dot(pull_b, edge));
+    // Where rounding is all that sets the ends apart, the middle is best.
+    double noise = 0x1p-40 * hw_length_squared(edge) + TINY;
+    double along = (at_a + noise) / (at_a + at_b + 2 * noise);
+    hw_vec3 downhill = hw_sub(hw_scale(pull_b, 1 - along), hw_scale(pull_a, along));
+    hw_vec3 best = hw_add(hw_add_scaled(a, edge, along),
+                          solve(sum_of(qa->form, qb->form), 2 * DAMPING, downhill));
+    // Among slivers, only an end may leave the triangles facing the same way.
+    double negligible = LENGTH_COST * hw_length_squared(edge);
+    return try_position(c, plan, best) || (at_a <= negligible && try_position(c, plan, a)) ||
+           (at_b <= negligible && try_position(c, plan, b));
+}
+
+static bool try_cut(collapser *c, uint32_t h) {
+    size_t first_vertex = c->mesh->vertex_count, first_triangle = c->mesh->edge_count / 3;
+    uint32_t sources[3];
+    if (c->goal.cuts == 0 || !hw_edit_cut_handle(c->mesh, h, &c->search, sources)) {
         return false;
     }
-    symmetric form = sum_of(&c->quadrics[a].form, &c->quadrics[b].form);
-    if (try_position(c, &plan, b, best_position(c, a, b, &form))) {
-        return true;
+    for (size_t i = 0; i < 3; i++) {
+        c->quadrics[first_vertex + i] = c->quadrics[sources[i]];
+        c->changed_in[first_vertex + i] = c->changed_in[sources[i]] = c->pass;
     }
-    // Among slivers, only an end may leave the triangles facing the same way.
-    hw_vec3 edge = hw_sub(mesh->points[b], mesh->points[a]);
-    double at_b = evaluate(&c->quadrics[a].form, edge), at_a = evaluate(&c->quadrics[b].form, edge);
-    double tolerated = 4 * (c->quadrics[a].residual + c->quadrics[b].residual +
-                            at_a * at_b / (at_a + at_b + 1e-100)) +
-                       LENGTH_COST * hw_length_squared(edge) * trace(&form);
-    return (at_a <= tolerated && try_position(c, &plan, a, mesh->points[a])) ||
-           (at_b <= tolerated && try_position(c, &plan, b, mesh->points[b]));
+    c->triangles[c->triangle_count++] = (uint32_t)first_triangle;
+    c->triangles[c->triangle_count++] = (uint32_t)first_triangle + 1;
+    c->goal.cuts--;
+    return true;
 }
 
-static void run_pass(collapser *c) {
+// Returns whether anything changed.
+static bool run_pass(collapser *c) {
     const hw_edit_mesh *mesh = c->mesh;
     c->pass++;
-    size_t count = rank_edges(c);
-    bool late = (double)mesh->triangle_count < LATE_FACTOR * (double)c->target;
-    size_t quota =
-        1 + (size_t)((late ? LATE_SHARE : EARLY_SHARE) * 1.5 * (double)mesh->triangle_count);
-    for (size_t i = 0; i < count && i < quota && mesh->triangle_count > c->target; i++) {
+    size_t count = rank_edges(c), changes = 0;
+    double triangles = (double)mesh->triangle_count;
+    double share = triangles < LATE_FACTOR * (double)c->goal.target ? LATE_SHARE : EARLY_SHARE;
+    size_t quota = 1 + (size_t)(share * 1.5 * triangles);
+    for (size_t i = 0; i < count && i < quota && mesh->triangle_count > c->goal.target; i++) {
         uint32_t h = c->queue[i], a = mesh->tails[h], b = hw_edit_head(mesh, h);
-        if (a != HW_NO_INDEX && (c->changed_in[a] != c->pass) & (c->changed_in[b] != c->pass)) {
-            // An edge that cannot collapse must not use up the pass.
-            quota += !try_collapse(c, h, a, b);
+        if (a == HW_NO_INDEX || (c->changed_in[a] == c->pass) | (c->changed_in[b] == c->pass)) {
+            continue;
         }
+        hw_collapse plan;
+        bool changed =
+            !((mesh->flags[a] | mesh->flags[b]) & HW_VERTEX_PINNED) &&
+            (hw_edit_plan_collapse(mesh, h, &plan) ? try_collapse(c, &plan) : try_cut(c, h));
+        changes += changed;
+        // An edge that cannot collapse must not use up the pass.
+        quota += !changed;
     }
+    return changes > 0;
 }
 
-static hw_collapse_record make_record(hw_arena *out, const collapser *c) {
-    size_t count = c->mesh->vertex_count;
-    hw_collapse_record record = {HW_ALLOC(out, uint32_t, count), HW_ALLOC(out, float, count)};
-    for (uint32_t v = 0; v < count; v++) {
-        record.survivor[v] = hw_find_set(c->merged_into, v);
-        record.cost[v] = c->quadrics[v].cost;
+static collapser begin_collapser(hw_arena *arena, hw_edit_mesh *mesh, hw_collapse_goal goal) {
+    size_t vertex_room = mesh->vertex_count + 3 * goal.cuts;
+    size_t triangle_room = mesh->triangle_count + 2 * goal.cuts;
+    collapser c = {.mesh = mesh,
+                   .goal = goal,
+                   .cost_scale = 1 / (goal.size * goal.size),
+                   .least_cosine = LEAST_COSINE,
+                   .quadrics = HW_ALLOC(arena, quadric, vertex_room),
+                   .merged_into = hw_alloc_sets(arena, vertex_room),
+                   .changed_in = HW_ALLOC_ZERO(arena, uint32_t, vertex_room),
+                   .triangles = hw_alloc_sets(arena, triangle_room),
+                   .triangle_count = mesh->triangle_count,
+                   .candidates = HW_ALLOC(arena, candidate, 3 * triangle_room + 1),
+                   .queue = HW_ALLOC(arena, uint32_t, 3 * triangle_room),
+                   .search = {HW_ALLOC_ZERO(arena, size_t, goal.cuts > 0 ? triangle_room : 0)}};
+    for (uint32_t v = 0; v < mesh->vertex_count; v++) {
+        c.quadrics[v] = (quadric){.allowance = goal.allowances ? goal.allowances[v] : INFINITY};
     }
-    return record;
+    average_planes(&c);
+    return c;
 }
 
-hw_collapse_record hw_collapse_edges(hw_arena *out, hw_edit_mesh *mesh, size_t target,
-                                     const float *allowances) {
+hw_collapse_record hw_collapse_edges(hw_arena *out, hw_edit_mesh *mesh, hw_collapse_goal goal) {
     hw_task *task = hw_arena_task(out);
     hw_arena *scratch = hw_scratch_begin(task);
-    double size = hw_longest_side(hw_point_bounds(mesh->points, mesh->vertex_count));
-    collapser c = {.mesh = mesh,
-                   .target = target,
-                   .rank_scale = 1 / (size * size),
-                   .quadrics = HW_ALLOC(scratch, quadric, mesh->vertex_count),
-                   .merged_into = HW_ALLOC(scratch, uint32_t, mesh->vertex_count),
-                   .changed_in = HW_ALLOC_ZERO(scratch, uint32_t, mesh->vertex_count),
-                   .triangles = HW_ALLOC(scratch, uint32_t, mesh->triangle_count),
-                   .triangle_count = mesh->triangle_count,
-                   .candidates = HW_ALLOC(scratch, candidate, mesh->edge_count + 1),
-                   .queue = HW_ALLOC(scratch, uint32_t, mesh->edge_count)};
-    for (uint32_t v = 0; v < mesh->vertex_count; v++) {
-        c.quadrics[v] = (quadric){.allowance = allowances[v]};
-        c.merged_into[v] = v;
-    }
-    for (uint32_t t = 0; t < mesh->triangle_count; t++) {
-        c.triangles[t] = t;
-    }
-    sum_planes(&c);
-    for (size_t before = SIZE_MAX;
-         mesh->triangle_count > target && mesh->triangle_count < before;) {
+    collapser c = begin_collapser(scratch, mesh, goal);
+    while (mesh->triangle_count > goal.target) {
         hw_check_cancel(task);
-        before = mesh->triangle_count;
-        run_pass(&c);
+        if (!run_pass(&c)) {
+            if (goal.allowances || c.least_cosine == LAST_COSINE) {
+                break;
+            }
+            c.least_cosine = LAST_COSINE;
+        }
     }
-    hw_collapse_record record = make_record(out, &c);
+    hw_collapse_record record = {HW_ALLOC(out, uint32_t, mesh->vertex_count),
+                                 HW_ALLOC(out, float, mesh->vertex_count)};
+    for (uint32_t v = 0; v < mesh->vertex_count; v++) {
+        record.survivor[v] = hw_find_set(c.merged_into, v);
+        record.cost[v] = c.quadrics[v].cost;
+    }
     hw_scratch_end(scratch);
     return record;
 }

@@ -18,10 +18,16 @@ enum { LEAST_TRIANGLES = 1000 };
 // At a fold, a shell's vertex moves further so that its faces keep their distance, up to this much.
 static const double LONGEST_MITRE = 1.5;
 
+static const uint32_t *find_opposites(hw_arena *out, const hw_mesh *mesh) {
+    hw_arena *scratch = hw_scratch_begin(hw_arena_task(out));
+    const uint32_t *opposite = hw_pair_edges(out, mesh, hw_edge_rings(scratch, mesh), NULL);
+    hw_scratch_end(scratch);
+    return opposite;
+}
+
 // Gives each fan its own vertex, whatever else is at its position.
 static hw_edit_mesh take_apart(hw_arena *arena, const hw_mesh *mesh) {
-    const uint32_t *rings = hw_edge_rings(arena, mesh);
-    return hw_edit_begin(arena, &(hw_oriented){*mesh, hw_pair_edges(arena, mesh, rings, NULL)});
+    return hw_edit_begin(arena, &(hw_oriented){*mesh, find_opposites(arena, mesh)});
 }
 
 // Marks the triangles that have solid on one side or the other, at their centres and corners.
@@ -61,7 +67,7 @@ static hw_mesh exposed_sheets(hw_arena *out, const hw_solid *solid) {
         on_solid[hw_tail(&boundary, h)] = true;
     }
     const bool *buried = find_buried(out, solid, &sheets);
-    const uint32_t *opposite = hw_pair_edges(out, &sheets, hw_edge_rings(out, &sheets), NULL);
+    const uint32_t *opposite = find_opposites(out, &sheets);
     hw_parts parts = hw_find_parts(out, opposite, sheets.triangle_count);
     bool *exposed = HW_ALLOC_ZERO(out, bool, parts.count);
     double speck = HW_CRACK_WIDTH * hw_longest_side(solid->bounds);
@@ -136,19 +142,20 @@ static hw_surface thicken(hw_arena *out, const hw_mesh *sheets, double thickness
 
 // Where a surface touches itself along one edge, its ends are still joined twice. This gives each
 // such edge a vertex in the middle.
-static void split_doubled_edges(hw_arena *arena, hw_edit_mesh *mesh) {
+static void split_doubled_edges(hw_task *task, hw_edit_mesh *mesh) {
+    hw_arena *scratch = hw_scratch_begin(task);
     hw_mesh view = hw_edit_view(mesh);
-    const uint32_t *rings = hw_edge_rings(arena, &view);
+    const uint32_t *rings = hw_edge_rings(scratch, &view);
     // Splits renumber half-edges, but marks follow them.
     for (uint32_t h = 0; h < mesh->edge_count; h++) {
         mesh->creased[h] = !hw_has_two_faces(rings, h);
     }
+    hw_scratch_end(scratch);
     for (uint32_t h = 0; h < mesh->edge_count; h++) {
         if (mesh->creased[h]) {
             mesh->creased[h] = mesh->creased[mesh->opposite[h]] = false;
-            hw_edit_split(
-                mesh, h,
-                hw_lerp(mesh->points[mesh->tails[h]], mesh->points[hw_edit_head(mesh, h)], 0.5));
+            hw_vec3 tail = mesh->points[mesh->tails[h]], head = mesh->points[hw_edit_head(mesh, h)];
+            hw_edit_split(mesh, h, hw_lerp(tail, head, 0.5));
         }
     }
 }
@@ -164,11 +171,20 @@ static void drop_flaps(hw_edit_mesh *mesh) {
 
 // For a mesh without borders. Vertices of the result may share a position.
 static hw_mesh make_manifold(hw_arena *out, const hw_mesh *closed) {
-    hw_edit_mesh mesh = take_apart(out, closed);
+    hw_task *task = hw_arena_task(out);
+    hw_arena *scratch = hw_scratch_begin(task);
+    hw_edit_mesh mesh = take_apart(scratch, closed);
+    split_doubled_edges(task, &mesh);
     mesh.copy_count = 0;
-    split_doubled_edges(out, &mesh);
     drop_flaps(&mesh);
-    return hw_edit_result(out, &mesh);
+    hw_mesh remaining = hw_edit_result(scratch, &mesh), result = hw_mesh_compact(out, &remaining);
+    hw_scratch_end(scratch);
+    return result;
+}
+
+static hw_surface lighten(hw_arena *out, const hw_mesh *mesh, double tolerance) {
+    return tolerance > 0 ? hw_simplify(hw_arena_task(out), out, mesh, LEAST_TRIANGLES, tolerance)
+                         : (hw_surface){*mesh, 0};
 }
 
 hw_surface hw_compute_watertight(hw_task *task, hw_arena *out, const hw_mesh *mesh,
@@ -179,17 +195,17 @@ hw_surface hw_compute_watertight(hw_task *task, hw_arena *out, const hw_mesh *me
     hw_arena *scratch = hw_scratch_begin(task);
     hw_solid solid = hw_make_solid(scratch, mesh);
     double size = hw_longest_side(solid.bounds);
-    double tolerance = (double)(options->repair.watertighten - 1) * ERROR_PER_LEVEL * size;
-    size_t target = tolerance > 0 && !solid.was_clean ? LEAST_TRIANGLES : SIZE_MAX;
+    double tolerance =
+        solid.was_clean ? 0 : (double)(options->repair.watertighten - 1) * ERROR_PER_LEVEL * size;
 
     hw_mesh boundary = hw_solid_boundary(&solid);
     boundary = make_manifold(scratch, &boundary);
-    boundary = hw_mesh_compact(scratch, &boundary);
-    hw_surface walls = hw_simplify(task, scratch, &boundary, target, tolerance);
+
+    hw_surface walls = lighten(scratch, &boundary, tolerance);
 
     // Sheets are simplified while they have one side, so that the two cannot cross.
     hw_mesh exposed = exposed_sheets(scratch, &solid);
-    hw_surface sheets = hw_simplify(task, scratch, &exposed, target, tolerance);
+    hw_surface sheets = lighten(scratch, &exposed, tolerance);
     hw_surface shells =
         thicken(scratch, &sheets.mesh, hw_shell_thickness(&solid, options->repair.shell_thickness));
     shells.mesh = make_manifold(scratch, &shells.mesh);
