@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/context.h"
 
@@ -21,7 +23,7 @@ static const size_t LARGE_SIZE = 1;
 static const size_t LARGE_SIZE = 16384;
 #endif
 
-enum { ALIGNMENT = 16, FIRST_CHUNK_SIZE = 2048, LAST_CHUNK_SIZE = 65536 };
+enum { ALIGNMENT = 16, FIRST_CHUNK_SIZE = 2048, LAST_CHUNK_SIZE = 65536, HUGE_SIZE = 4 << 20 };
 
 // A link in a circular list, and the header of each block from malloc.
 typedef struct ring {
@@ -74,7 +76,16 @@ static void *try_reallocate(hw_task *task, void *memory, size_t size) {
     atomic_long *countdown = &task->context->allocations_until_failure;
     bool injected = atomic_load_explicit(countdown, memory_order_relaxed) > 0 &&
                     atomic_fetch_sub(countdown, 1) == 1;
-    return injected ? NULL : realloc(memory, size);
+    void *moved = injected ? NULL : realloc(memory, size);
+#ifdef MADV_HUGEPAGE
+    // Page faults cost more than the first pass over a big array. The advice covers every page of
+    // the block, since realloc cannot move a mapping that it has split.
+    if (moved && size >= HUGE_SIZE) {
+        size_t into_page = (uintptr_t)moved % (size_t)getpagesize();
+        madvise((char *)moved - into_page, into_page + size, MADV_HUGEPAGE);
+    }
+#endif
+    return moved;
 }
 
 static void *reallocate(hw_task *task, void *memory, size_t size) {

@@ -34,6 +34,10 @@ static inline hw_mesh hw_solid_hull(hw_arena *out, const hw_vec3 *points, size_t
 // that rounding decides their normals. The result lies within `hull`, and may be `hull` itself.
 hw_mesh hw_remove_slivers(hw_arena *out, const hw_mesh *hull, double width);
 
+// `blocker` is a face to try first, and receives one that the point is outside of. Slivers count
+// for nothing, so the hull's size should be about 1.
+bool hw_hull_contains(const hw_mesh *hull, hw_vec3 point, size_t *blocker);
+
 // The plane of a face, facing outwards. Its normal is zero where the face has no area.
 static inline hw_plane hw_face_plane(const hw_mesh *hull, size_t face) {
     hw_vec3 normal = hw_normalize(hw_face_normal(hull, face));

@@ -48,6 +48,20 @@ hw_box hw_point_bounds(const hw_vec3 *points, size_t count) {
     return box;
 }
 
+hw_mat3 hw_principal_axes(const hw_vec3 *points, size_t count) {
+    hw_vec3 mean = {0, 0, 0}, x = mean, y = mean, z = mean;
+    for (size_t i = 0; i < count; i++) {
+        mean = hw_add_scaled(mean, points[i], 1 / (double)count);
+    }
+    for (size_t i = 0; i < count; i++) {
+        hw_vec3 p = hw_sub(points[i], mean);
+        x = hw_add_scaled(x, p, p.x), y = hw_add_scaled(y, p, p.y), z = hw_add_scaled(z, p, p.z);
+    }
+    hw_mat3 axes;
+    hw_symmetric_eigen(hw_mat3_from_columns(x, y, z), &axes);
+    return axes;
+}
+
 double hw_mesh_area(const hw_mesh *mesh) {
     double twice = 0;
     for (size_t t = 0; t < mesh->triangle_count; t++) {

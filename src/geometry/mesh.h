@@ -23,6 +23,9 @@ void hw_check_mesh(hw_task *task, const hw_mesh *mesh);
 hw_box hw_mesh_bounds(const hw_mesh *mesh);
 hw_box hw_point_bounds(const hw_vec3 *points, size_t count);
 
+// The columns are the directions in which the points spread, widest first.
+hw_mat3 hw_principal_axes(const hw_vec3 *points, size_t count);
+
 double hw_mesh_area(const hw_mesh *mesh);
 // Signed, and meaningful for a closed mesh.
 double hw_mesh_volume(const hw_mesh *mesh);

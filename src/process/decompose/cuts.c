@@ -4,14 +4,31 @@
 // progress that they make, which is the entropy of the split.
 #include "process/decompose/cuts.h"
 
-#include <stdlib.h>
-
 #include "base/parallel.h"
 #include "base/simd.h"
-#include "tune.h"
 
 // Far more than rounding error, and far less than any threshold.
 static const double FACE_CLEARANCE = 2e-5;
+
+enum {
+    STATIONS = 12, // Planes along each axis.
+    FACES = 128,
+    BISECTORS = 128,
+    CUTS_PER_TASK = 48,
+    CLIMBS = 6,
+    CLIMB_STEPS = 16,
+    // Cuts are alike when they put no more than this many samples on different sides.
+    CLIMB_MARGIN = 12,
+    FINAL_MARGIN = 2,
+    WHOLE_HULL = 1 << 23, // In the fixed point that shares are summed in.
+};
+
+// In hulls. The cost of any cut favours even ones, and a cut along a face leaves no wedge of empty
+// space, which the samples are too sparse to show.
+static const float CUT_COST = 0.8F, FACE_BONUS = 0.3F, FIT_BONUS = 0.08F;
+static const float MOST_FOR_TWO = 1.6F; // A side with a higher estimate is seldom two hulls.
+static const float LEVEL_WEIGHTS[HW_SIGHT_LEVELS] = {1, 0.3F, 0.15F};
+static const double LARGEST_TURN = 0.4; // Of a plane in a climb, in radians.
 
 typedef struct judge {
     const hw_sight *sight;
@@ -20,6 +37,7 @@ typedef struct judge {
     size_t most;
     hw_cut *cuts;
     size_t count;
+    uint32_t shares[HW_SAMPLES + 1]; // WHOLE_HULL / n.
 } judge;
 
 HW_INLINE hw_sample_set complement(hw_sample_set set) {
@@ -30,16 +48,17 @@ HW_INLINE hw_sample_set complement(hw_sample_set set) {
 }
 
 // Exactly 1 when all of the set see each other.
-HW_INLINE float count_pieces(const hw_sight *sight, int level, hw_sample_set set) {
+HW_INLINE float count_pieces(const judge *j, int level, hw_sample_set set) {
     int size = hw_count_common(&set, &set);
-    float own_share = sight->reciprocals[size], extra = 0;
+    uint32_t total = 0;
+#pragma GCC unroll 8
     for (int w = 0; w < HW_SET_WORDS; w++) {
+        const hw_sample_set *seen = &j->sight->seen[level][64 * w];
         for (uint64_t rest = set.words[w]; rest; rest &= rest - 1) {
-            const hw_sample_set *seen = &sight->seen[level][64 * w + __builtin_ctzll(rest)];
-            extra += sight->reciprocals[hw_count_common(seen, &set)] - own_share;
+            total += j->shares[hw_count_common(&seen[__builtin_ctzll(rest)], &set)];
         }
     }
-    return 1 + extra;
+    return 1 + (float)(total - (uint32_t)size * j->shares[size]) / WHOLE_HULL;
 }
 
 HW_INLINE void classify(const hw_sight *sight, hw_cut *cut) {
@@ -54,40 +73,42 @@ HW_INLINE void classify(const hw_sight *sight, hw_cut *cut) {
     }
 }
 
+// How much the estimate rises, less what the cut is worth beyond it.
+HW_INLINE float measure_rise(const judge *j, hw_cut *cut, int levels) {
+    hw_sample_set sides[2] = {complement(cut->above), cut->above};
+    float rise = CUT_COST - j->whole[0] - (cut->on_face ? FACE_BONUS : 0);
+    cut->least = 0;
+    for (int side = 0; side < 2; side++) {
+        float pieces = cut->pieces[side] = count_pieces(j, 0, sides[side]);
+        bool two = pieces > 1 && pieces < MOST_FOR_TWO && hw_can_group(j->sight, sides[side], 2);
+        cut->least += pieces == 1 ? 1 : two ? 2 : 3;
+        rise += pieces - (pieces == 1 ? FIT_BONUS : 0);
+    }
+    for (int level = 1; level < levels; level++) {
+        float pieces = count_pieces(j, level, sides[0]) + count_pieces(j, level, sides[1]);
+        rise += LEVEL_WEIGHTS[level] * (pieces - j->whole[level]);
+    }
+    return rise;
+}
+
 HW_INLINE void rate_body(const judge *j, hw_cut *cut, int levels) {
     classify(j->sight, cut);
-    hw_sample_set sides[2] = {complement(cut->above), cut->above};
     int above = hw_count_common(&cut->above, &cut->above);
     if (above < 2 || above > HW_SAMPLES - 2) {
         cut->cost = INFINITY;
-        cut->pieces[0] = cut->pieces[1] = INFINITY;
         return;
     }
-    float rise = T(C0, 0.3) - j->whole[0] - (cut->on_face ? T(FACE, 0.15) : 0);
-    for (int side = 0; side < 2; side++) {
-        float pieces = cut->pieces[side] = count_pieces(j->sight, 0, sides[side]);
-        // A side that almost fits needs two hulls all the same.
-        cut->least[side] = pieces == 1                                                       ? 1
-                           : pieces < T(BIP, 2.01) && hw_can_group(j->sight, sides[side], 2) ? 2
-                                                                                             : 3;
-        rise += pieces == 1 ? 1 - T(BONUS, 0.08)
-                            : pieces - (cut->least[side] == 2 ? T(BONUS2, 0.03) : 0);
+    float rise = measure_rise(j, cut, levels), pieces = cut->pieces[0] + cut->pieces[1];
+    if (cut->least <= 3) { // The end is in sight, and nothing matters more than the count.
+        cut->cost = rise + 100 * (float)cut->least - 1000;
+    } else if (j->most != SIZE_MAX) { // No use as it is, but a climb may get there.
+        cut->cost = pieces;
+    } else {
+        float share = (cut->pieces[1] / pieces + (float)above / HW_SAMPLES) / 2;
+        float root = sqrtf(share * (1 - share));
+        // This power is close to the entropy, and rounds alike everywhere.
+        cut->cost = (rise > 0.01F ? rise : 0.01F) / (root * sqrtf(root));
     }
-    float weights[] = {1, T(W1, 0.3), T(W2, 0.15)};
-    for (int level = 1; level < levels; level++) {
-        rise += weights[level] * (count_pieces(j->sight, level, sides[0]) +
-                                  count_pieces(j->sight, level, sides[1]) - j->whole[level]);
-    }
-    // Entropy, closely enough, and without a logarithm.
-    float share = cut->pieces[0] / (cut->pieces[0] + cut->pieces[1]);
-    share = T(MIX, .5) * share + (1 - T(MIX, .5)) * (1 - (float)above / HW_SAMPLES);
-    float progress = sqrtf(share * (1 - share));
-    progress *= T(POW, 1) ? sqrtf(progress) : 1;
-    int least = cut->least[0] + cut->least[1];
-    bool certain = cut->least[0] < 3 && cut->least[1] < 3 && least <= T(CERTAIN, 4);
-    cut->cost = certain        ? rise - 1000 + 100 * least
-                : j->most <= 4 ? cut->pieces[0] + cut->pieces[1]
-                               : hw_max(rise, 0.01) / progress;
 }
 HW_KERNEL(rate, (const judge *j, hw_cut *cut, int levels), (j, cut, levels))
 
@@ -102,7 +123,7 @@ static void add_plane(judge *j, hw_vec3 normal, double offset, bool on_face) {
     j->cuts[j->count++] = (hw_cut){.plane = {normal, offset}, .on_face = on_face};
 }
 
-static void add_stations(judge *j, hw_vec3 normal, int stations, hw_random *random) {
+static void add_stations(judge *j, hw_vec3 normal, hw_random *random) {
     double low = INFINITY, high = -INFINITY;
     // The first samples are the best spread, and span nearly all of the part.
     for (size_t i = 0; i < HW_SAMPLES / 4; i++) {
@@ -110,33 +131,26 @@ static void add_stations(judge *j, hw_vec3 normal, int stations, hw_random *rand
         low = hw_min(low, height), high = hw_max(high, height);
     }
     double phase = 0.25 + 0.5 * hw_random_real(random);
-    for (int i = 0; i < stations; i++) {
-        add_plane(j, normal, low + (high - low) * (i + phase) / stations, false);
+    for (int i = 0; i < STATIONS; i++) {
+        add_plane(j, normal, low + (high - low) * (i + phase) / STATIONS, false);
     }
 }
 
 static hw_mat3 principal_axes(const hw_sight *sight) {
-    hw_vec3 mean = {0, 0, 0};
+    hw_vec3 points[HW_SAMPLES];
     for (size_t i = 0; i < HW_SAMPLES; i++) {
-        mean = hw_add_scaled(mean, hw_sample_position(sight, i), 1.0 / HW_SAMPLES);
+        points[i] = hw_sample_position(sight, i);
     }
-    hw_vec3 x = {0, 0, 0}, y = x, z = x;
-    for (size_t i = 0; i < HW_SAMPLES; i++) {
-        hw_vec3 p = hw_sub(hw_sample_position(sight, i), mean);
-        x = hw_add_scaled(x, p, p.x), y = hw_add_scaled(y, p, p.y), z = hw_add_scaled(z, p, p.z);
-    }
-    hw_mat3 axes;
-    hw_symmetric_eigen(hw_mat3_from_columns(x, y, z), &axes);
-    return axes;
+    return hw_principal_axes(points, HW_SAMPLES);
 }
 
 // The plane of each sample's triangle, just clear of it. At a concave edge this is the natural cut.
-static void add_faces(judge *j, size_t most) {
+static void add_faces(judge *j, bool along_axes_only) {
     size_t first = j->count;
-    for (size_t i = 0; i < HW_SAMPLES && j->count - first < most; i++) {
+    for (size_t i = 0; i < HW_SAMPLES && j->count - first < FACES; i++) {
         hw_vec3 normal = j->sight->normals[i];
         double offset = hw_dot(normal, hw_sample_position(j->sight, i)) + FACE_CLEARANCE;
-        bool known = hw_length_squared(normal) == 0;
+        bool known = hw_max_component(hw_vec3_abs(normal)) <= (along_axes_only ? 0.9999 : 0);
         for (size_t k = first; k < j->count && !known; k++) {
             known = fabs(j->cuts[k].plane.offset - offset) < FACE_CLEARANCE &&
                     hw_dot(j->cuts[k].plane.normal, normal) > 1 - 1e-8;
@@ -165,11 +179,6 @@ static void add_bisectors(judge *j, size_t count, hw_random *random) {
             count--;
         }
     }
-}
-
-static int by_cost(const void *left, const void *right) {
-    const hw_cut *a = left, *b = right;
-    return (a->cost > b->cost) - (a->cost < b->cost);
 }
 
 static bool alike(const hw_cut *a, const hw_cut *b, int margin) {
@@ -242,8 +251,8 @@ static void climb_range(size_t begin, size_t end, void *user) {
             double size = hw_random_real(&random);
             hw_vec3 pivot = pivot_on(j->sight, best.plane, &random);
             hw_vec3 normal = hw_normalize(hw_add_scaled(best.plane.normal, random_offset(&random),
-                                                        T(TURN, 0.4) * size * size));
-            double shift = (2 * hw_random_real(&random) - 1) * j->sight->spacing * T(SHIFT, 1);
+                                                        LARGEST_TURN * size * size));
+            double shift = (2 * hw_random_real(&random) - 1) * j->sight->spacing;
             hw_cut trial = {.plane = {normal, hw_dot(normal, pivot) + shift}};
             HW_DISPATCH(j->avx2, rate)(j, &trial, HW_SIGHT_LEVELS);
             best = trial.cost < best.cost ? trial : best;
@@ -252,38 +261,43 @@ static void climb_range(size_t begin, size_t end, void *user) {
     }
 }
 
+static void list_planes(judge *j, bool along_axes_only, size_t bisectors, hw_random *random) {
+    add_faces(j, along_axes_only);
+    hw_mat3 axes = principal_axes(j->sight);
+    for (int axis = 0; axis < 3; axis++) {
+        add_stations(j, hw_unit_axis(axis), random);
+        add_stations(j, along_axes_only ? hw_unit_axis(axis) : hw_mat3_column(axes, axis), random);
+    }
+    add_bisectors(j, along_axes_only ? 0 : bisectors, random);
+}
+
 size_t hw_propose_cuts(hw_task *task, const hw_problem *problem, const hw_sight *sight, size_t most,
                        hw_random *random, hw_cut *best, size_t wanted) {
     hw_arena *scratch = hw_scratch_begin(task);
-    int stations = T(STATIONS, 12);
-    size_t faces = T(FACES, 128), bisectors = T(BISECT, 160) * problem->effort,
-           starts = T(STARTS, 6);
+    double breadth = sqrt(problem->effort);
+    size_t bisectors = (size_t)(BISECTORS * breadth);
     judge j = {sight, .avx2 = hw_use_avx2(task), .most = most,
-               .cuts = HW_ALLOC(scratch, hw_cut, 6 * stations + faces + bisectors + 2 * starts)};
+               .cuts = HW_ALLOC(scratch, hw_cut, 6 * STATIONS + FACES + bisectors)};
+    for (uint32_t n = 1; n <= HW_SAMPLES; n++) {
+        j.shares[n] = WHOLE_HULL / n;
+    }
     for (int level = 0; level < HW_SIGHT_LEVELS; level++) {
-        j.whole[level] = count_pieces(sight, level, complement((hw_sample_set){0}));
+        j.whole[level] = count_pieces(&j, level, hw_all_samples(sight));
     }
-    add_faces(&j, faces);
-    hw_mat3 axes = principal_axes(sight);
-    for (int axis = 0; axis < 3; axis++) {
-        add_stations(&j, hw_unit_axis(axis), stations, random);
-        add_stations(&j, hw_mat3_column(axes, axis), stations, random);
-    }
-    add_bisectors(&j, bisectors, random);
-    hw_parallel_ranges(task, j.count, 64, rate_range, &j);
+    list_planes(&j, problem->boxes, bisectors, random);
+    hw_parallel_ranges(task, j.count, CUTS_PER_TASK, rate_range, &j);
 
-    size_t count = select_best(j.cuts, j.count, starts, T(MARGIN, 12));
-    climb c = {&j, count, T(CLIMB, 30) * problem->effort, hw_random_bits(random)};
-    hw_parallel_ranges(task, count, 1, climb_range, &c);
-    count = select_best(j.cuts, 2 * count, wanted, T(MARGIN2, 2));
+    size_t count = select_best(j.cuts, j.count, CLIMBS, CLIMB_MARGIN);
+    size_t steps = problem->boxes ? 0 : (size_t)(CLIMB_STEPS * breadth);
+    hw_parallel_ranges(task, count, 1, climb_range,
+                       &(climb){&j, count, steps, hw_random_bits(random)});
+    count = select_best(j.cuts, 2 * count, wanted, FINAL_MARGIN);
     size_t given = 0;
     for (size_t i = 0; i < count; i++) {
-        if ((size_t)(j.cuts[i].least[0] + j.cuts[i].least[1]) <= most ||
-            (most == 2 && j.cuts[i].pieces[0] + j.cuts[i].pieces[1] <= 2 + T(NEARLY, 0.002))) {
+        if (j.cuts[i].least <= most) {
             best[given++] = j.cuts[i];
         }
     }
-    (void)by_cost;
     hw_scratch_end(scratch);
     return given;
 }

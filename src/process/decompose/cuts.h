@@ -6,15 +6,15 @@
 
 typedef struct hw_cut {
     hw_plane plane;
+    bool on_face; // The plane extends a flat face of the part.
     hw_sample_set above;
+    float pieces[2]; // An estimate of the hulls that each side needs: 1 when all see each other.
+    size_t least;    // The hulls that both need at the least, counting up to 3 for each.
     float cost;
-    float pieces[2]; // An estimate of the hulls that each side needs. 1 means that it should fit.
-    int least[2];
-    bool on_face; // The plane extends a face of the part.
 } hw_cut;
 
 // Fills `best` with up to `wanted` cuts that differ from each other, best first, and returns how
-// many. With `must_finish`, only cuts after which both sides should fit are given.
+// many. It gives only cuts that may end in `most` hulls, which can be SIZE_MAX.
 size_t hw_propose_cuts(hw_task *task, const hw_problem *problem, const hw_sight *sight, size_t most,
                        hw_random *random, hw_cut *best, size_t wanted);
 

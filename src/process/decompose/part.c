@@ -32,7 +32,7 @@ static hw_vec3 box_corner(hw_box box, uint32_t index) {
                  index & 4 ? box.high.z : box.low.z);
 }
 
-hw_part hw_whole_part(hw_arena *out, const hw_problem *problem) {
+hw_part hw_whole_part(hw_arena *out, const hw_problem *problem, const hw_mesh *surface) {
     const hw_solid *solid = &problem->space.solid;
     corner *corners = HW_ALLOC(out, corner, 8);
     for (uint32_t i = 0; i < 8; i++) {
@@ -41,7 +41,7 @@ hw_part hw_whole_part(hw_arena *out, const hw_problem *problem) {
                               false};
     }
     hw_cell cell = {corners, 8, 6};
-    return (hw_part){solid->mesh, solid->mesh.vertex_count, HW_COPY(out, hw_cell, &cell, 1), 1};
+    return (hw_part){*surface, surface->vertex_count, HW_COPY(out, hw_cell, &cell, 1), 1};
 }
 
 // Lists the planes that two corners share, and returns whether those make an edge.
@@ -237,6 +237,12 @@ hw_fitted_hull hw_cover_points(hw_arena *out, const hw_problem *problem, const h
 void hw_cover_part(hw_arena *out, const hw_problem *problem, hw_part *part) {
     part->cover = hw_cover_points(out, problem, part->surface.vertices, part->point_count);
     part->volume = hw_mesh_volume(&part->cover.mesh);
-    part->fits = part->cover.stick_out <= problem->threshold &&
+}
+
+void hw_check_part(const hw_problem *problem, hw_part *part) {
+    // Removing slivers at the end moves a hull by less than its tolerance.
+    double stick_out =
+        part->cover.stick_out + problem->surface_error + problem->hull_limits.tolerance;
+    part->fits = stick_out <= problem->threshold &&
                  hw_hull_fits(&problem->space, &part->cover.mesh, problem->threshold);
 }

@@ -3,19 +3,7 @@
 #ifndef HW_DECOMPOSE_PART_H
 #define HW_DECOMPOSE_PART_H
 
-#include "geometry/hull.h"
-#include "process/decompose/space.h"
-
-// What every step of one decomposition shares. The solid's longest side is 2.
-typedef struct hw_problem {
-    hw_space space;
-    double threshold;
-    hw_hull_limits hull_limits;
-    double hull_price; // The empty volume that is worth one more hull.
-    bool boxes;        // Parts are covered by their bounding boxes, not by their hulls.
-    size_t resolution;
-    double effort;
-} hw_problem;
+#include "process/decompose/problem.h"
 
 typedef struct hw_part {
     hw_mesh surface;
@@ -26,12 +14,12 @@ typedef struct hw_part {
     // Set by hw_cover_part.
     hw_fitted_hull cover;
     double volume;
-    bool fits; // The cover is within the threshold.
+    bool fits; // Set by hw_check_part: the cover is within the threshold.
 } hw_part;
 
-typedef HW_ARRAY(hw_part) hw_parts;
+typedef HW_ARRAY(hw_part) hw_part_list;
 
-hw_part hw_whole_part(hw_arena *out, const hw_problem *problem);
+hw_part hw_whole_part(hw_arena *out, const hw_problem *problem, const hw_mesh *surface);
 
 // sides[0] is below the plane, and sides[1] above. Either may have no points.
 void hw_cut_part(hw_arena *out, const hw_problem *problem, const hw_part *part, hw_plane plane,
@@ -47,5 +35,11 @@ hw_fitted_hull hw_cover_points(hw_arena *out, const hw_problem *problem, const h
                                size_t count);
 
 void hw_cover_part(hw_arena *out, const hw_problem *problem, hw_part *part);
+void hw_check_part(const hw_problem *problem, hw_part *part);
+
+// What the search minimises. The solid's volume is fixed, so less volume is less empty space.
+static inline double hw_part_cost(const hw_problem *problem, const hw_part *part) {
+    return part->volume + problem->hull_price;
+}
 
 #endif

@@ -11,6 +11,9 @@ static const double SMALLEST_PATCH = 0.03;
 // Space just outside a cap is half enclosed, and counts as near the solid.
 static const double CAP_REACH = 0.25;
 
+// From this depth, it saves patches to find out that the centre is inside.
+static const double WORTH_A_TEST = 0.7;
+
 static const double MEASURE_PRECISION = 1.05;
 // A proof of less depth than this takes too many patches, so such hulls are sampled instead.
 static const double MEASURE_SPACING = 0.04;
@@ -74,7 +77,7 @@ static verdict judge_exactly(survey *s, const hw_vec3 corners[3], hw_vec3 centre
     }
     bool by_cap = nearest.triangle < s->space->solid.cap_count;
     bool matters = nearest.distance > (s->measuring ? s->deepest : s->limit);
-    if ((matters || by_cap || nearest.distance > 0.7 * s->limit) &&
+    if ((matters || by_cap || nearest.distance > WORTH_A_TEST * s->limit) &&
         hw_is_inside(s->space, centre)) {
         // The ball out to the nearest surface is inside too.
         if (radius <= nearest.distance + (by_cap ? CAP_REACH : 1) * s->limit) {
@@ -125,19 +128,6 @@ static bool survey_patch(survey *s, hw_vec3 a, hw_vec3 b, hw_vec3 c) {
     return survey_patch(s, apex, from, middle) && survey_patch(s, apex, middle, to);
 }
 
-// `blocker` is a face to try first, and receives the face that the point is outside of.
-static bool hull_contains(const hw_mesh *hull, hw_vec3 point, size_t *blocker) {
-    for (size_t i = 0, face = *blocker; i < hull->triangle_count; i++) {
-        // The margin discounts slivers, whose normals are noise.
-        if (hw_dot(hw_face_normal(hull, face), hw_sub(point, hw_corner(hull, face, 0))) > 1e-5) {
-            *blocker = face;
-            return false;
-        }
-        face = face + 1 < hull->triangle_count ? face + 1 : 0;
-    }
-    return true;
-}
-
 // A probe is a node, and the deepest point of its pocket may be up to a cell away.
 static double climb_from(survey *s, hw_vec3 point) {
     double cell = s->space->lattice.cell_size, depth = nearest_surface(s, point).distance;
@@ -147,7 +137,7 @@ static double climb_from(survey *s, hw_vec3 point) {
         for (int way = 0; way < 6 && depth + 3.5 * step > s->limit; way++) {
             hw_vec3 next = hw_add_scaled(point, hw_unit_axis(way / 2), way % 2 ? step : -step);
             double next_depth = nearest_surface(s, next).distance;
-            if (next_depth > depth && hull_contains(s->hull, next, &blocker)) {
+            if (next_depth > depth && hw_hull_contains(s->hull, next, &blocker)) {
                 point = next, depth = next_depth;
             }
         }
@@ -169,7 +159,7 @@ static bool survey_pockets(survey *s) {
     }
     for (size_t i = first; i < s->space->probe_count && probe[i].x <= box.high.x; i++) {
         if (hw_boxes_overlap(box, (hw_box){probe[i], probe[i]}) &&
-            hull_contains(s->hull, probe[i], &blocker) &&
+            hw_hull_contains(s->hull, probe[i], &blocker) &&
             !report_depth(s, climb_from(s, probe[i]))) {
             return false;
         }
@@ -197,4 +187,19 @@ double hw_hull_reach(const hw_space *space, const hw_mesh *hull, double known) {
                 true,  known, HW_NO_TRIANGLE};
     survey_hull(&s);
     return s.deepest;
+}
+
+double hw_hull_depth_sampled(const hw_space *space, const hw_mesh *hull, double known) {
+    hw_vec3 deepest = hull->vertices[0];
+    for (size_t i = 0; i < 3 * hull->triangle_count; i++) {
+        hw_vec3 middle = hw_lerp(hw_corner(hull, i / 3, (int)(i % 3)),
+                                 hw_corner(hull, i / 3, (int)((i + 1) % 3)), 0.5);
+        if (space->depths[hw_node_near(space, middle)] >
+            space->depths[hw_node_near(space, deepest)]) {
+            deepest = middle;
+        }
+    }
+    survey s = {space, hull, INFINITY, .hint = HW_NO_TRIANGLE};
+    return hw_is_inside(space, deepest) ? known
+                                        : hw_max(known, nearest_surface(&s, deepest).distance);
 }

@@ -10,4 +10,7 @@ bool hw_hull_fits(const hw_space *space, const hw_mesh *hull, double limit);
 // The depth of the hull's deepest point, to within 5%, or `known` if that is more.
 double hw_hull_reach(const hw_space *space, const hw_mesh *hull, double known);
 
+// A quick lower bound on the same.
+double hw_hull_depth_sampled(const hw_space *space, const hw_mesh *hull, double known);
+
 #endif

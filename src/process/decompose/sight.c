@@ -4,9 +4,14 @@
 
 #include "base/parallel.h"
 #include "base/simd.h"
-#include "tune.h"
 
-enum { ROWS_PER_TASK = 64 };
+enum { ROWS_PER_TASK = 64, CELLS_PER_STEP = 6, FEWEST_STEPS = 4, MOST_STEPS = 12 };
+
+static const double SHARE_BY_AREA = 0.6;
+// The depth limit of each level, as a share of the threshold.
+static const double LEVELS[HW_SIGHT_LEVELS] = {1, 0.7, 0.4};
+// The limit falls to this share of the deepest chord, so that some chords always guide the cut.
+static const double SHARE_OF_DEEPEST = 0.8;
 
 // Points of the surface, from which well-spread samples are picked. The count is a multiple of 8.
 typedef struct pool {
@@ -69,7 +74,8 @@ static pool fill_pool(hw_arena *scratch, const hw_part *part, size_t resolution,
         add_to_pool(&points, hull->vertices[v], HW_NO_TRIANGLE);
     }
     if (surface->triangle_count > 0) {
-        draw_by_area(scratch, &points, surface, resolution * T(AREA, .6), random);
+        draw_by_area(scratch, &points, surface, (size_t)((double)resolution * SHARE_BY_AREA),
+                     random);
     }
     while (points.count < capacity && surface->triangle_count > 0) {
         uint32_t t = hw_random_below(random, (uint32_t)surface->triangle_count);
@@ -182,8 +188,12 @@ static int trace_chords(hw_task *task, chords *all, const hw_sight *sight) {
         all->x[i] = (float)p.x, all->y[i] = (float)p.y, all->z[i] = (float)p.z;
         box = hw_box_include(box, p);
     }
-    all->steps = 2 * (int)hw_clamp(hw_longest_side(box) / T(STEP, 12) + 1, 2, T(MAXSTEP, 6));
-    hw_parallel_ranges(task, all->count = sight->count, ROWS_PER_TASK, trace_rows, all);
+    // An even number, so that one step is the middle.
+    all->steps =
+        2 *
+        (int)(hw_clamp(hw_longest_side(box) / CELLS_PER_STEP + 2, FEWEST_STEPS, MOST_STEPS) / 2);
+    all->count = sight->count;
+    hw_parallel_ranges(task, sight->count, ROWS_PER_TASK, trace_rows, all);
     uint8_t deepest = 0;
     for (size_t i = 0; i < sight->count; i++) {
         all->depths[i][i] = 0;
@@ -217,7 +227,8 @@ hw_sight *hw_survey_part(hw_arena *out, const hw_problem *problem, const hw_part
     hw_arena *scratch = hw_scratch_begin(task);
     hw_sight *sight = HW_ALLOC(out, hw_sight, 1);
     sight->count = count;
-    pool points = fill_pool(scratch, part, problem->resolution * count / HW_SAMPLES, random);
+    pool points = fill_pool(
+        scratch, part, hw_max_size(problem->resolution, HW_SAMPLES) * count / HW_SAMPLES, random);
     pick_samples(scratch, sight, &points, &part->surface);
 
     chords *all = HW_ALLOC(scratch, chords, 1);
@@ -225,17 +236,17 @@ hw_sight *hw_survey_part(hw_arena *out, const hw_problem *problem, const hw_part
     all->avx2 = hw_use_avx2(task);
     int deepest = trace_chords(task, all, sight);
     double limit = problem->threshold / problem->space.lattice.cell_size * HW_DEPTH_STEPS;
-    limit = hw_min(T(THETA, 0.88) * limit, T(REL, 0.8) * deepest);
-    double shares[] = {1, T(L1, 0.7), T(L2, 0.4)};
+    // The grid cannot tell depths below a cell apart.
+    limit = hw_max(limit, HW_DEPTH_STEPS);
+    sight->has_deep_chord = deepest > hw_max(limit / 2, HW_DEPTH_STEPS);
+    limit = hw_min(limit, SHARE_OF_DEEPEST * deepest);
     for (int level = 0; level < HW_SIGHT_LEVELS; level++) {
         for (size_t i = 0; i < sight->count; i++) {
             sight->seen[level][i] =
-                shallower_than(all->depths[i], count, (int)(shares[level] * limit));
+                shallower_than(all->depths[i], count, (int)(LEVELS[level] * limit));
         }
     }
-    for (size_t n = 1; n <= HW_SAMPLES; n++) {
-        sight->reciprocals[n] = 1.0F / (float)n;
-    }
+    sight->avx2 = all->avx2;
     hw_scratch_end(scratch);
     return sight;
 }
@@ -273,12 +284,12 @@ HW_INLINE wide_set first_of(wide_set set) {
 }
 
 // Graph colouring, most constrained first (Brelaz, 1979), and without going back.
-bool hw_can_group(const hw_sight *sight, hw_sample_set set, int groups) {
-    wide_set left = *(wide_set *)&set, barred[4] = {{0}};
+HW_INLINE bool can_group(const hw_sight *sight, const hw_sample_set *set, int groups) {
+    wide_set left = *(const wide_set *)set, barred[3] = {{0}};
     left &= unseen_by(sight, left);
     while (any_of(left)) {
         // barred_from[n] are those that are barred from n groups or more.
-        wide_set barred_from[5] = {left};
+        wide_set barred_from[4] = {left};
         for (int g = 0; g < groups; g++) {
             for (int n = g + 1; n > 0; n--) {
                 barred_from[n] |= barred_from[n - 1] & barred[g];
@@ -304,4 +315,17 @@ bool hw_can_group(const hw_sight *sight, hw_sample_set set, int groups) {
         left &= ~chosen;
     }
     return true;
+}
+
+HW_INLINE void group_body(const hw_sight *sight, const hw_sample_set *set, int groups, bool *can) {
+    // Two is by far the commonest, and gains from being a constant.
+    *can = groups == 2 ? can_group(sight, set, 2) : can_group(sight, set, groups);
+}
+HW_KERNEL(group, (const hw_sight *sight, const hw_sample_set *set, int groups, bool *can),
+          (sight, set, groups, can))
+
+bool hw_can_group(const hw_sight *sight, hw_sample_set set, int groups) {
+    bool can;
+    HW_DISPATCH(sight->avx2, group)(sight, &set, groups, &can);
+    return can;
 }

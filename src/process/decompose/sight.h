@@ -26,7 +26,8 @@ typedef struct hw_sight {
     hw_vec3 normals[HW_SAMPLES]; // Of the triangle that each lies on, or zero.
     double spacing;              // No point of the surface is much further from a sample.
     hw_sample_set seen[HW_SIGHT_LEVELS][HW_SAMPLES];
-    float reciprocals[HW_SAMPLES + 1];
+    bool has_deep_chord; // Deep enough to explain why a hull does not fit.
+    bool avx2;
 } hw_sight;
 
 hw_sight *hw_survey_part(hw_arena *out, const hw_problem *problem, const hw_part *part,
@@ -40,6 +41,14 @@ static inline bool hw_set_has(const hw_sample_set *set, size_t index) {
     return set->words[index / 64] >> (index % 64) & 1;
 }
 
+static inline hw_sample_set hw_all_samples(const hw_sight *sight) {
+    hw_sample_set set = {0};
+    for (size_t w = 0; w < sight->count / 64; w++) {
+        set.words[w] = UINT64_MAX;
+    }
+    return set;
+}
+
 HW_INLINE int hw_count_common(const hw_sample_set *a, const hw_sample_set *b) {
     int count = 0;
 #pragma GCC unroll 8
@@ -49,7 +58,7 @@ HW_INLINE int hw_count_common(const hw_sample_set *a, const hw_sample_set *b) {
     return count;
 }
 
-// Whether the set seems to split into `groups` (2 to 4) in which all see each other. For two groups
+// Whether the set seems to split into `groups` (2 or 3) in which all see each other. For two groups
 // the answer is exact.
 bool hw_can_group(const hw_sight *sight, hw_sample_set set, int groups);
 

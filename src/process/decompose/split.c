@@ -1,160 +1,218 @@
+// Samples propose the cuts, and the real triangles decide.
 #include "process/decompose/split.h"
 
 #include "base/parallel.h"
 #include "process/decompose/cuts.h"
-#include "tune.h"
 
-enum { MAX_TRIALS = 8 };
+enum {
+    TRIALS = 3,
+    SNUG_TRIALS = 2, // Of which this many are made even when the first finishes the part.
+    SLIDES = 2,
+    QUICK_SAMPLES = 64,
+    // Past this depth a part is simply halved, which must end: one smaller than the threshold fits.
+    DEEPEST_SEARCH = 48,
+};
 
-// A proposed cut, made on the real triangles.
-typedef struct trial {
-    hw_cut cut;
-    hw_part sides[2];
-    double cost;
-} trial;
+// Estimates of a side's hulls: up to the first it should fit, and up to the second it might.
+static const double LIKELY_ONE = 1.002, PERHAPS_ONE = 2;
+static const double SLIDE_STEP = 0.4; // Of the samples' spacing.
+// When a cut is over the budget by this share of a hull, the next will be no better.
+static const double HOPELESS = 0.1;
 
-typedef struct trials {
+typedef struct search {
+    hw_task *task;
+    hw_arena *arena;
     const hw_problem *problem;
     const hw_part *part;
     const hw_sight *sight;
-    trial items[MAX_TRIALS];
-} trials;
+    double volume_limit; // For a cut that finishes both sides.
+} search;
+
+// A proposed cut, made on the real triangles.
+typedef struct trial {
+    const hw_problem *problem;
+    hw_cut cut;
+    hw_part sides[2];
+    bool made;  // Both sides have something.
+    int spoilt; // How many sides should fit, and do not.
+} trial;
 
 static bool should_fit(const hw_cut *cut, int side) {
-    return cut->pieces[side] <= 1 + T(TRYFIT, 0.01);
+    return cut->pieces[side] <= LIKELY_ONE;
 }
 
-static int count_fitting(const trial *t) {
-    return t->sides[0].fits + t->sides[1].fits;
+static bool should_finish(const hw_cut *cut) {
+    return should_fit(cut, 0) && should_fit(cut, 1);
 }
 
-static void make_cut(hw_arena *out, const trials *all, trial *t) {
-    hw_cut_part(out, all->problem, all->part, t->cut.plane, t->sides);
-    if (t->sides[0].point_count == 0 || t->sides[1].point_count == 0) {
-        t->cost = INFINITY;
-        return;
+static double trial_volume(const trial *t) {
+    return t->sides[0].volume + t->sides[1].volume;
+}
+
+static void cover_side(hw_task *task, hw_arena *out, size_t side, void *user) {
+    (void)task;
+    trial *t = user;
+    hw_cover_part(out, t->problem, &t->sides[side]);
+}
+
+static void check_side(hw_task *task, hw_arena *out, size_t side, void *user) {
+    (void)task, (void)out;
+    trial *t = user;
+    hw_check_part(t->problem, &t->sides[side]);
+}
+
+static trial make_cut(const search *s, hw_cut cut) {
+    trial t = {s->problem, cut};
+    hw_cut_part(s->arena, s->problem, s->part, cut.plane, t.sides);
+    t.made = t.sides[0].point_count > 0 && t.sides[1].point_count > 0;
+    if (t.made && should_finish(&cut)) {
+        hw_parallel_for(s->task, s->arena, 2, cover_side, &t);
+        t.made = trial_volume(&t) < s->volume_limit;
+        hw_parallel_for(s->task, NULL, t.made ? 2 : 0, check_side, &t);
+    } else if (t.made && (should_fit(&cut, 0) || should_fit(&cut, 1))) {
+        cover_side(s->task, s->arena, should_fit(&cut, 1), &t);
+        check_side(s->task, s->arena, should_fit(&cut, 1), &t);
     }
     for (int side = 0; side < 2; side++) {
-        if (should_fit(&t->cut, side)) {
-            hw_cover_part(out, all->problem, &t->sides[side]);
-        }
+        t.spoilt += should_fit(&cut, side) && !t.sides[side].fits;
     }
-    int fitting = count_fitting(t);
-    int promised = (t->cut.pieces[0] == 1) + (t->cut.pieces[1] == 1);
-    t->cost = fitting == 2 ? t->sides[0].volume + t->sides[1].volume - 1e6
-              : promised == 2
-                  ? t->cut.cost + 100 * (2 - fitting)
-                  : t->cut.cost + (fitting < promised ? (t->cut.cost < 0 ? 100 : T(BROKEN, 1)) : 0);
+    return t;
 }
 
 // Samples miss the last sliver of a side. When that spoils it, the plane backs off a little.
-static void run_trial(hw_task *task, hw_arena *out, size_t index, void *user) {
-    (void)task;
-    trials *all = user;
-    trial *t = &all->items[index];
-    make_cut(out, all, t);
-    for (int round = 0; round < T(SLIDES, 2) && isfinite(t->cost); round++) {
-        bool spoilt[2] = {should_fit(&t->cut, 0) && !t->sides[0].fits,
-                          should_fit(&t->cut, 1) && !t->sides[1].fits};
-        if (spoilt[0] == spoilt[1]) {
-            break;
+static trial try_cut(const search *s, hw_cut cut) {
+    trial first = make_cut(s, cut);
+    int side = should_fit(&cut, 1) && !first.sides[1].fits;
+    for (int round = 1; round <= SLIDES && first.made && first.spoilt == 1; round++) {
+        cut.plane.offset += (side ? 1 : -1) * SLIDE_STEP * round * s->sight->spacing;
+        trial slid = make_cut(s, cut);
+        if (!slid.made || slid.sides[side].fits) {
+            return slid.made && !slid.spoilt ? slid : first;
         }
-        trial slid = {t->cut};
-        slid.cut.plane.offset +=
-            (spoilt[0] ? -1 : 1) * T(SLIDE, 0.4) * (round + 1) * all->sight->spacing;
-        make_cut(out, all, &slid);
-        *t = slid.cost < t->cost ? slid : *t;
     }
+    return first;
 }
 
-static hw_plane halving_plane(const hw_part *part) {
+// Takes the first cut that keeps its promise, or the snuggest of those that finish.
+static trial choose_among(search *s, const hw_cut *cuts, size_t count) {
+    trial best = {0};
+    for (size_t i = 0; i < count; i++) {
+        bool settled = best.made && !best.spoilt;
+        if (settled && !(should_finish(&best.cut) && should_finish(&cuts[i]) && i < SNUG_TRIALS)) {
+            break;
+        }
+        trial t = try_cut(s, cuts[i]);
+        if (t.made && (!best.made || !t.spoilt)) {
+            best = t;
+            s->volume_limit =
+                !t.spoilt && should_finish(&t.cut) ? trial_volume(&t) : s->volume_limit;
+        } else if (!t.made &&
+                   trial_volume(&t) > s->volume_limit + HOPELESS * s->problem->hull_price) {
+            break;
+        }
+    }
+    return best;
+}
+
+static hw_cut halving_cut(const hw_part *part) {
     hw_box box = hw_point_bounds(part->surface.vertices, part->point_count);
     hw_vec3 size = hw_box_size(box);
     int axis = size.x >= size.y && size.x >= size.z ? 0 : size.y >= size.z ? 1 : 2;
-    return (hw_plane){hw_unit_axis(axis), hw_component(hw_box_centre(box), axis)};
+    return (hw_cut){{hw_unit_axis(axis), hw_component(hw_box_centre(box), axis)}, .pieces = {1, 1}};
 }
 
-static trial choose_cut(hw_task *task, hw_arena *out, const hw_problem *problem,
-                        const hw_part *part, size_t most, hw_random *random) {
-    hw_arena *scratch = hw_scratch_begin(task);
-    trials all = {problem, part, hw_survey_part(scratch, problem, part, HW_SAMPLES, random)};
-    if (most <= 4 && !hw_can_group(all.sight, (hw_sample_set){{-1, -1, -1, -1}}, (int)most)) {
-        hw_scratch_end(scratch);
-        return (trial){.cost = INFINITY};
+static bool seems_possible(const hw_sight *sight, hw_budget budget) {
+    return budget.pieces == SIZE_MAX ||
+           hw_can_group(sight, hw_all_samples(sight), (int)budget.pieces);
+}
+
+static trial choose_cut(search *s, hw_budget budget, hw_random *random) {
+    hw_arena *scratch = hw_scratch_begin(s->task);
+    hw_cut cuts[TRIALS];
+    size_t count = 0;
+    s->sight = hw_survey_part(scratch, s->problem, s->part, HW_SAMPLES, random);
+    // Where no chord is deep, the samples cannot tell why the part does not fit.
+    bool guided =
+        budget.pieces != SIZE_MAX || (s->sight->has_deep_chord && budget.depth < DEEPEST_SEARCH);
+    if (guided && seems_possible(s->sight, budget)) {
+        count = hw_propose_cuts(s->task, s->problem, s->sight, budget.pieces, random, cuts, TRIALS);
     }
-    hw_cut cuts[MAX_TRIALS];
-    size_t count = hw_propose_cuts(task, problem, all.sight, most, random, cuts, T(TRIALS, 4));
-    if (count > 0) {
-        int promised = should_fit(&cuts[0], 0) + should_fit(&cuts[0], 1);
-        count = hw_min_size(count, promised == 2 ? count : promised ? T(PEELS, 2) : 1);
-    }
-    for (size_t i = 0; i < count; i++) {
-        all.items[i] = (trial){cuts[i]};
-    }
-    hw_parallel_for(task, out, count, run_trial, &all);
-    trial best = {.cost = INFINITY};
-    for (size_t i = 0; i < count; i++) {
-        best = all.items[i].cost < best.cost ? all.items[i] : best;
-    }
-    if (isinf(best.cost) && most == SIZE_MAX) {
-        best.cut = (hw_cut){halving_plane(part), .pieces = {1, 1}};
-        make_cut(out, &all, &best);
+    trial best = choose_among(s, cuts, count);
+    if (!best.made && budget.pieces == SIZE_MAX) {
+        best = make_cut(s, halving_cut(s->part));
     }
     hw_scratch_end(scratch);
     return best;
 }
 
 typedef struct branches {
-    const hw_problem *problem;
-    hw_part *sides;
-    size_t most[2];
+    trial *cut;
+    hw_budget budgets[2];
     uint64_t seeds[2];
-    hw_parts pieces[2];
+    hw_part_list pieces[2];
 } branches;
 
-static void split_side(hw_task *task, hw_arena *out, size_t side, void *user) {
+static void finish_side(hw_task *task, hw_arena *out, size_t side, void *user) {
     branches *both = user;
-    if (both->sides[side].fits) {
-        HW_PUSH(out, &both->pieces[side], hw_copy_part(out, &both->sides[side]));
-    } else if (both->most[side] > 1) {
-        both->pieces[side] = hw_split_part(task, out, both->problem, &both->sides[side],
-                                           both->most[side], both->seeds[side]);
+    const hw_problem *problem = both->cut->problem;
+    hw_part *part = &both->cut->sides[side];
+    if (part->volume == 0 && both->cut->cut.pieces[side] < PERHAPS_ONE) {
+        hw_cover_part(hw_scratch_begin(task), problem, part);
+        hw_check_part(problem, part);
+    }
+    if (part->fits) {
+        HW_PUSH(out, &both->pieces[side], hw_copy_part(out, part));
+    } else {
+        both->pieces[side] =
+            hw_split_part(task, out, problem, part, both->budgets[side], both->seeds[side]);
     }
 }
 
-hw_parts hw_split_part(hw_task *task, hw_arena *out, const hw_problem *problem, const hw_part *part,
-                       size_t most, uint64_t seed) {
-    hw_arena *scratch = hw_scratch_begin(task);
-    hw_random random = {seed};
-    if (most <= 4 && part->cover.mesh.vertex_count && part->volume == 0 &&
-        !hw_can_group(hw_survey_part(scratch, problem, part, 64, &random), (hw_sample_set){{-1}},
-                      (int)most)) {
-        hw_scratch_end(scratch);
-        return (hw_parts){0};
+// What is left for one side, after the least that the other can take.
+static hw_budget budget_beside(const hw_problem *problem, hw_budget budget, const hw_part *other) {
+    budget.depth++;
+    if (budget.pieces != SIZE_MAX) {
+        budget.pieces -= other->fits ? 1 : 2;
+        budget.cost -= other->fits ? hw_part_cost(problem, other) : 2 * problem->hull_price;
     }
-    trial cut = choose_cut(task, scratch, problem, part, most, &random);
-    hw_parts pieces = {0};
-    for (int side = 0; side < 2 && isfinite(cut.cost); side++) {
-        if (cut.sides[side].cover.mesh.vertex_count == 0 && cut.cut.pieces[side] < T(SURE, 1.6)) {
-            hw_cover_part(scratch, problem, &cut.sides[side]);
+    return budget;
+}
+
+static hw_part_list finish_sides(hw_task *task, hw_arena *out, trial *cut, hw_budget budget,
+                                 hw_random *random) {
+    branches both = {cut};
+    for (int side = 0; side < 2; side++) {
+        both.budgets[side] = budget_beside(cut->problem, budget, &cut->sides[!side]);
+        both.seeds[side] = hw_random_bits(random);
+        if (both.budgets[side].pieces < (cut->sides[side].fits ? 1 : 2)) {
+            return (hw_part_list){0};
         }
     }
-    size_t least[2] = {2 - cut.sides[0].fits, 2 - cut.sides[1].fits};
-    if (isfinite(cut.cost) && least[0] + least[1] <= most) {
-        branches both = {
-            problem,
-            cut.sides,
-            {most == SIZE_MAX ? most : most - least[1], most == SIZE_MAX ? most : most - least[0]}};
-        both.seeds[0] = hw_random_bits(&random);
-        both.seeds[1] = hw_random_bits(&random);
-        hw_parallel_for(task, out, 2, split_side, &both);
-        if (both.pieces[0].count && both.pieces[1].count &&
-            both.pieces[0].count + both.pieces[1].count <= most) {
-            for (int side = 0; side < 2; side++) {
-                for (size_t i = 0; i < both.pieces[side].count; i++) {
-                    HW_PUSH(out, &pieces, both.pieces[side].items[i]);
-                }
-            }
+    hw_parallel_for(task, out, 2, finish_side, &both);
+    hw_part_list pieces = {0};
+    double cost = 0;
+    for (int side = 0; side < 2 && both.pieces[!side].count > 0; side++) {
+        for (size_t i = 0; i < both.pieces[side].count; i++) {
+            HW_PUSH(out, &pieces, both.pieces[side].items[i]);
+            cost += hw_part_cost(cut->problem, &both.pieces[side].items[i]);
+        }
+    }
+    bool whole = both.pieces[0].count > 0 && both.pieces[1].count > 0;
+    return whole && cost < budget.cost ? pieces : (hw_part_list){0};
+}
+
+hw_part_list hw_split_part(hw_task *task, hw_arena *out, const hw_problem *problem,
+                           const hw_part *part, hw_budget budget, uint64_t seed) {
+    hw_arena *scratch = hw_scratch_begin(task);
+    hw_random random = {seed};
+    hw_part_list pieces = {0};
+    if (budget.pieces == SIZE_MAX ||
+        seems_possible(hw_survey_part(scratch, problem, part, QUICK_SAMPLES, &random), budget)) {
+        search s = {task, scratch, problem, part,
+                    .volume_limit = budget.cost - 2 * problem->hull_price};
+        trial cut = choose_cut(&s, budget, &random);
+        if (cut.made) {
+            pieces = finish_sides(task, out, &cut, budget, &random);
         }
     }
     hw_scratch_end(scratch);

@@ -4,9 +4,20 @@
 
 #include "process/decompose/part.h"
 
-// The pieces, each covered and in `out`. Gives none if it finds no way within `most` pieces, which
-// may be SIZE_MAX. The part itself is always cut.
-hw_parts hw_split_part(hw_task *task, hw_arena *out, const hw_problem *problem, const hw_part *part,
-                       size_t most, uint64_t seed);
+// What pieces may come to. A search that is given a limit abandons early what cannot meet it.
+typedef struct hw_budget {
+    size_t pieces; // 2, 3 or SIZE_MAX.
+    double cost;   // Their volume, and the price of each hull.
+    int depth;     // Cuts made on the way to this part.
+} hw_budget;
+
+static inline hw_budget hw_no_budget(void) {
+    return (hw_budget){SIZE_MAX, INFINITY, 0};
+}
+
+// The pieces, each covered and in `out`, or none if it finds no way within the budget. The part
+// itself is always cut.
+hw_part_list hw_split_part(hw_task *task, hw_arena *out, const hw_problem *problem,
+                           const hw_part *part, hw_budget budget, uint64_t seed);
 
 #endif

@@ -1,0 +1,145 @@
+#include "process/decompose/problem.h"
+
+#include "base/parallel.h"
+#include "geometry/topology.h"
+#include "geometry/weld.h"
+#include "process/decimate.h"
+#include "process/watertighten.h"
+#include "tune.h"
+
+static const double LEAST_THRESHOLD = 0.001;
+// The map of space needs no finer grid than this threshold gives to measure one hull.
+static const double COARSE_THRESHOLD = 0.15;
+
+// Shares of the threshold, or of this one where it is looser.
+static const double LOOSE_THRESHOLD = 0.1;
+static const double HULL_TOLERANCE = 0.07;
+#define PROXY_TOLERANCE T(PTOL, 0.03)
+
+// In squares of the threshold, as the empty volume in a hull on a curved surface goes.
+#define HULL_PRICE T(PRICE, 5)
+
+// Simplifying pays above this many triangles, and aims for that many.
+#define PROXY_FROM T(PFROM, 200000)
+#define PROXY_TARGET T(PTARGET, 3000)
+
+typedef struct posing {
+    hw_problem *problem;
+    const hw_solid *solid;
+    const hw_options *options;
+    double grid_threshold;
+    bool to_be_cut;
+} posing;
+
+// Without repair, a mesh that is not closed has no inside.
+static hw_solid find_solid(hw_arena *out, const hw_mesh *mesh, hw_preprocess_mode mode) {
+    hw_solid solid = hw_make_solid(out, mesh);
+    if (mode == HW_PREPROCESS_OFF && !solid.was_clean) {
+        hw_mesh input = hw_solid_original(&solid);
+        return (hw_solid){input, .sheet_count = input.triangle_count, .bounds = solid.bounds};
+    }
+    return solid;
+}
+
+// Nothing can get into a sealed void, so hulls may as well fill it. Its walls are a closed surface
+// that faces inwards.
+static void fill_sealed_voids(hw_arena *out, hw_solid *solid) {
+    hw_arena *scratch = hw_scratch_begin(hw_arena_task(out));
+    const hw_mesh *mesh = &solid->mesh;
+    uint32_t *sets = hw_alloc_sets(scratch, mesh->vertex_count);
+    for (size_t t = 0; t < mesh->triangle_count; t++) {
+        hw_unite_sets(sets, mesh->triangles[t].v[0], mesh->triangles[t].v[1]);
+        hw_unite_sets(sets, mesh->triangles[t].v[0], mesh->triangles[t].v[2]);
+    }
+    double *volumes = HW_ALLOC_ZERO(scratch, double, mesh->vertex_count);
+    for (size_t t = 0; t < mesh->triangle_count; t++) {
+        bool is_wall = t >= solid->cap_count && t < solid->cap_count + solid->wall_count;
+        volumes[hw_find_set(sets, mesh->triangles[t].v[0])] +=
+            is_wall ? hw_dot(hw_face_normal(mesh, t), hw_corner(mesh, t, 0)) : INFINITY;
+    }
+    hw_triangle *kept = HW_ALLOC(out, hw_triangle, mesh->triangle_count);
+    size_t count = 0;
+    for (size_t t = 0; t < mesh->triangle_count; t++) {
+        kept[count] = mesh->triangles[t];
+        count += volumes[hw_find_set(sets, mesh->triangles[t].v[0])] > -1e-6;
+    }
+    if (count > 0 && count < mesh->triangle_count) {
+        solid->wall_count -= mesh->triangle_count - count;
+        solid->mesh =
+            hw_mesh_compact(out, &(hw_mesh){mesh->vertices, mesh->vertex_count, kept, count});
+    }
+    hw_scratch_end(scratch);
+}
+
+static void normalise(hw_arena *out, hw_problem *problem, hw_solid *solid, bool pca) {
+    double unit = problem->metres_per_unit = hw_longest_side(solid->bounds) / 2;
+    hw_mat3 axes = pca ? hw_principal_axes(solid->mesh.vertices, solid->mesh.vertex_count)
+                       : hw_mat3_diagonal(hw_v3(1, 1, 1));
+    problem->to_input = (hw_affine){hw_mat3_mul(axes, hw_mat3_diagonal(hw_v3(unit, unit, unit))),
+                                    hw_box_centre(solid->bounds)};
+    solid->mesh = hw_mesh_transform(out, &solid->mesh, hw_affine_inverse(problem->to_input));
+    solid->bounds = hw_point_bounds(solid->mesh.vertices, solid->mesh.vertex_count);
+}
+
+static void adopt_surface(hw_problem *problem, hw_surface surface) {
+    if (problem->surface_error + surface.error_metres < problem->threshold / 4) {
+        problem->surface = surface.mesh;
+        problem->surface_error += surface.error_metres;
+    }
+}
+
+static void choose_surface(hw_task *task, hw_arena *out, const posing *p) {
+    hw_problem *problem = p->problem;
+    problem->surface = p->solid->mesh;
+    if (p->options->decompose.preprocess_mode == HW_PREPROCESS_ON) {
+        hw_options defaults = hw_default_options();
+        defaults.repair.shell_thickness = problem->hull_limits.min_thickness;
+        adopt_surface(problem, hw_compute_watertight(task, out, &problem->surface, &defaults));
+    }
+    if (p->to_be_cut && problem->surface.triangle_count > PROXY_FROM) {
+        double tolerance = PROXY_TOLERANCE * hw_min(problem->threshold, LOOSE_THRESHOLD);
+        adopt_surface(problem, hw_simplify(task, out, &problem->surface, PROXY_TARGET, tolerance));
+    }
+}
+
+static void prepare(hw_task *task, hw_arena *out, size_t step, void *user) {
+    const posing *p = user;
+    if (step == 0) {
+        choose_surface(task, out, p);
+    } else {
+        p->problem->space = hw_map_space(task, out, p->solid, p->grid_threshold);
+    }
+}
+
+static double unit_threshold(hw_task *task, const hw_decompose_options *options, double unit) {
+    double scale = options->real_metric ? unit : 1;
+    if (options->threshold / scale < LEAST_THRESHOLD) {
+        hw_fail(task, HW_ERROR_ARGUMENT,
+                "a threshold of %g is finer than hulls can follow; for this mesh use %g or more",
+                options->threshold, LEAST_THRESHOLD * scale);
+    }
+    // Any hull of the mesh is within this.
+    return hw_min(options->threshold / scale, 4);
+}
+
+hw_problem hw_pose_problem(hw_task *task, hw_arena *out, const hw_mesh *mesh,
+                           const hw_options *options, bool to_be_cut) {
+    const hw_decompose_options *asked = &options->decompose;
+    hw_problem problem = {.boxes = asked->apx_mode == HW_APX_BOX,
+                          .resolution = (size_t)asked->resolution,
+                          .effort = asked->effort};
+    hw_solid solid = find_solid(out, mesh, asked->preprocess_mode);
+    double thickness = hw_shell_thickness(&solid, options->repair.shell_thickness);
+    normalise(out, &problem, &solid, asked->pca);
+    if (to_be_cut && solid.part_count > 1) {
+        fill_sealed_voids(out, &solid);
+    }
+    double threshold = problem.threshold = unit_threshold(task, asked, problem.metres_per_unit);
+    problem.hull_price = HULL_PRICE * threshold * threshold;
+    problem.hull_limits = (hw_hull_limits){
+        HULL_TOLERANCE * hw_min(threshold, LOOSE_THRESHOLD), (size_t)asked->max_ch_vertex,
+        hw_clamp(thickness / problem.metres_per_unit, LEAST_THRESHOLD / 10, threshold / 2)};
+    posing p = {&problem, &solid, options, to_be_cut ? threshold : COARSE_THRESHOLD, to_be_cut};
+    hw_parallel_for(task, out, 2, prepare, &p);
+    return problem;
+}
