@@ -44,8 +44,8 @@ def add_random_ops(xformable, rng, scaled):
         add = getattr(xformable, f"Add{kind}Op")
         add(UsdGeom.XformOp.PrecisionDouble, f"op{index}").Set(value)
         if index == 0:
-            undo = add
-    if rng.random() < 0.3:
+            undo = add if kind != "ScaleY" else None  # OpenUSD negates this one in place of inverting it.
+    if undo and rng.random() < 0.3:
         undo(UsdGeom.XformOp.PrecisionDouble, "op0", True)
     xformable.SetResetXformStack(rng.random() < 0.1)
 
