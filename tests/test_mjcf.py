@@ -138,7 +138,43 @@ def test_gain_bounds_follow_the_inverse_mass_matrix(convert):
     )
     inverse = np.zeros((model.nv, model.nv))
     mujoco.mj_solveM(model, data, inverse, np.eye(model.nv))
+    assert not model.dof_armature.any()
     np.testing.assert_allclose(model.actuator_gainprm[:, 0], 0.25 / np.diag(inverse)[6:] / 0.002**2, rtol=1e-6)
+
+
+def test_a_drive_on_a_light_link_still_carries_the_arm(convert):
+    stiff = drive(stiffness=400, damping=80, maxForce=87)
+    model, data = convert(
+        body("ring", (0, 0, 0), mass=1e-3, size=0.01),
+        body("arm", (1, 0, 0)),
+        joint("Revolute", "first", None, "ring", stiff, axis="Y", api=DRIVEN),
+        joint("Revolute", "second", "ring", "arm", stiff, at=((0, 0, 0), (-1, 0, 0)), axis="Y", api=DRIVEN),
+    )
+    step(model, data)
+    assert "armature" in convert.warnings and np.abs(data.qpos).max() < 0.005 and np.abs(data.qvel).max() < 1e-3
+
+
+def test_a_joint_state_is_in_the_keyframe(convert):
+    model, data = convert(
+        body("loose", (0, 0, 9)),
+        *arm("float state:angular:physics:position = 30", api=["PhysicsJointStateAPI:angular"]),
+    )
+    assert data.joint("/World/hinge").qpos == 0
+    mujoco.mj_resetDataKeyframe(model, data, 0)
+    assert data.qpos == pytest.approx([0, 0, 9, 1, 0, 0, 0, math.radians(30)])
+
+
+def test_three_hinges_pass_through_gimbal_lock(convert):
+    axes = ("transX", "transY", "transZ")
+    lines = [f"float limit:{axis}:physics:low = 1\nfloat limit:{axis}:physics:high = -1" for axis in axes]
+    schemas = [f"PhysicsLimitAPI:{axis}" for axis in (*axes, "rotY")]
+    d6 = joint(
+        "", "d6", None, "a", *lines, "float limit:rotY:physics:high = 170", at=((0, 0, 0), (-1, 0, 0)), api=schemas
+    )
+    model, data = convert(body("a", (1, 0, 0)), d6)
+    data.qvel = (1e-3, 0, 1e-3)
+    heights = trace(model, data, lambda: data.xpos[1, 2], 2000)
+    assert heights.min() < -0.99 and heights.max() < 0.02
 
 
 def test_a_door_stops_at_its_limit(convert):
@@ -358,7 +394,9 @@ def test_a_mirrored_texture_keeps_its_corners(cli, tmp_path, flags):
     )
     (tmp_path / "a.mtl").write_text("newmtl m\nKd 1 1 1\nmap_Kd a.bmp\n")
     Image.fromarray(np.uint8([[[255, 0, 0], [0, 255, 0]], [[0, 0, 255], [9, 9, 9]]])).save(tmp_path / "a.bmp")
-    cli("convert", tmp_path / "a.obj", "-o", tmp_path / "out/a.xml", "--scale", -1, 1, 1, *flags)
+    mirrored = '<link name="a"><visual><geometry><mesh filename="a.obj" scale="-1 1 1"/></geometry></visual></link>'
+    (tmp_path / "a.urdf").write_text(f'<robot name="a">{mirrored}</robot>')
+    cli("convert", tmp_path / "a.urdf", "-o", tmp_path / "out/a.xml", *flags)
     model, data = start(shutil.move(tmp_path / "out", tmp_path / "moved") / "a.xml")
     assert list(model.tex_data[:3]) == [255, 0, 0]
     geom = model.geom("a_visual").id
@@ -389,6 +427,7 @@ def test_a_shared_mesh_is_written_once(cli, tmp_path):
     assert len(list((tmp_path / "a_xml_assets").iterdir())) == 2 and start(tmp_path / "a.xml")[0].ngeom == 12
 
 
+@pytest.mark.filterwarnings("ignore:Attach")
 def test_models_share_a_folder_and_a_scene(cli, tmp_path):
     names = ["a b", "a_b", 'é"<&', "scene"]
     for index, name in enumerate(names):
@@ -405,6 +444,7 @@ def test_models_share_a_folder_and_a_scene(cli, tmp_path):
     )
 
 
+@pytest.mark.filterwarnings("ignore:Attach")
 def test_fifty_objects_and_a_robot_attach(cli, convert, tmp_path):
     convert(*arm(drive(stiffness=1e6, damping=1e4), api=DRIVEN))
     scene = mujoco.MjSpec()
@@ -446,7 +486,7 @@ def test_a_soft_block_settles_under_its_weight(cli, tmp_path, edge):
 
 
 def test_a_corpus_soft_body_settles(cli, corpus, tmp_path):
-    drop_soft_body(cli, next((corpus / "mesh/shapes").rglob("*SOFT*")), tmp_path)
+    drop_soft_body(cli, corpus / "mesh/shapes/ycb_mustard_bottle.obj", tmp_path)
 
 
 def test_particles_are_balls_with_the_solids_mass(cli, tmp_path):

@@ -48,7 +48,8 @@ def check_round_trip(cli, source, out):
     for name, expected in links_of(before).items():
         for field in ("parent", "fixed", "world_pos"):
             assert_close(links[name][field], expected[field], (source, name, field))
-        assert abs(np.dot(links[name]["world_quat"], expected["world_quat"])) == pytest.approx(1)
+        if expected["collision_geoms"] or not expected["fixed"]:  # Scenery takes the stage's own frame.
+            assert abs(np.dot(links[name]["world_quat"], expected["world_quat"])) == pytest.approx(1)
         if links[name]["mass"] is not None or not expected["fixed"]:
             assert_close(links[name]["mass"], expected["mass"], (source, name))
         for found in (links[name], expected):

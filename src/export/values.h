@@ -4,7 +4,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "scene/scene.h"
+#include "scene/kinematics.h"
 
 // Zeroes what rounding has left of a zero in a position, an axis or an angle.
 static inline hw_vec3 hw_without_noise(hw_vec3 v) {
@@ -39,6 +39,15 @@ static inline const char *hw_dof_name(hw_arena *out, const hw_joint *joint, cons
 // Where the file wants a degree of freedom before the first step, which the poses may not show.
 static inline double hw_start_position(const hw_dof *dof) {
     return isnan(dof->requested_position) ? dof->position : dof->requested_position;
+}
+
+// The parent's frame of a link's one joint, moved to agree with the links' poses where the file's
+// does not. A tree of bodies has no way to say that a joint starts apart.
+static inline hw_pose hw_agreeing_parent_frame(const hw_entity *entity, const hw_link *link) {
+    const hw_joint *joint = &entity->joints[link->first_joint];
+    hw_pose child = hw_pose_mul(hw_pose_inverse(hw_link_world(entity, joint->parent)), link->world);
+    return hw_pose_mul(hw_pose_mul(child, joint->child_frame),
+                       hw_pose_inverse(hw_joint_motion(joint)));
 }
 
 // The most force that a drive gives in either direction.

@@ -18,6 +18,8 @@ typedef struct spatial_matrix {
 typedef struct node {
     size_t parent;
     hw_axis *axis; // NULL in a floating root.
+    bool angular;
+    hw_vec3 anchor;
     spatial_vector motion;
     double armature;
     spatial_matrix composite, articulated;
@@ -83,11 +85,12 @@ static void add_link_inertia(const tree *t, node *carrier, const hw_link *link) 
 static size_t add_node(tree *t, size_t parent, const hw_link *link, const hw_dof *dof,
                        hw_axis *axis) {
     hw_vec3 direction = hw_rotate(link->world.quat, axis ? axis->direction : dof->axis);
-    hw_vec3 anchor = axis ? hw_pose_apply(link->world, axis->anchor) : link->world.pos;
-    spatial_vector motion = dof->angular
-                                ? spatial(direction, hw_cross(hw_sub(anchor, t->origin), direction))
-                                : spatial(hw_v3(0, 0, 0), direction);
-    HW_PUSH(t->arena, &t->nodes, (node){parent, axis, motion, .armature = dof->armature});
+    hw_vec3 anchor =
+        hw_sub(axis ? hw_pose_apply(link->world, axis->anchor) : link->world.pos, t->origin);
+    spatial_vector motion = dof->angular ? spatial(direction, hw_cross(anchor, direction))
+                                         : spatial(hw_v3(0, 0, 0), direction);
+    HW_PUSH(t->arena, &t->nodes,
+            (node){parent, axis, dof->angular, anchor, motion, .armature = dof->armature});
     return t->nodes.count - 1;
 }
 
@@ -138,12 +141,26 @@ static size_t add_link(tree *t, const hw_mechanism *mechanism, const hw_link *li
     return last;
 }
 
+static double bulk_of(const node *n) {
+    if (!n->angular) {
+        return n->composite.m[5][5];
+    }
+    double trace = 0;
+    for (int i = 0; i < 3; i++) {
+        spatial_vector turn = spatial(hw_unit_axis(i), hw_cross(n->anchor, hw_unit_axis(i)));
+        spatial_vector momentum = apply(&n->composite, &turn);
+        trace += dot(&turn, &momentum);
+    }
+    return trace / 2;
+}
+
 static void gather_inertia(node *child, node *parent) {
     spatial_vector momentum = apply(&child->composite, &child->motion);
     double locked = dot(&child->motion, &momentum) + child->armature;
     if (child->axis) {
         child->axis->locked_inertia = locked;
         child->axis->carried_mass = child->composite.m[5][5];
+        child->axis->bulk = bulk_of(child);
     }
     momentum = apply(&child->articulated, &child->motion);
     // Two axes in line, with no mass between them, would leave nothing to divide by.

@@ -1,7 +1,7 @@
 // What holds bodies beside the tree: loops, distance joints, cone limits and mimics.
 #include "export/mjcf/mjcf.h"
 
-static const double LEAST_LEVER = 0.01; // Metres.
+static const double LEAST_LEVER = 0.01, SMALL_GAP = 0.01; // Metres.
 
 typedef struct site_pair {
     const char *parent, *child;
@@ -12,6 +12,7 @@ typedef struct constraint {
     hw_mjcf *mjcf;
     const hw_mjcf_entity *entity;
     const hw_joint *joint;
+    bool starts_apart; // It then keeps MuJoCo's soft default, since a hard one would snap shut.
 } constraint;
 
 static const char *add_site(const constraint *c, size_t link, const char *side, hw_pose pose) {
@@ -48,7 +49,9 @@ static void add_equality(const constraint *c, const char *tag, hw_vec3 point) {
         hw_mjcf_add(c->mjcf, c->mjcf->equality, tag, HW_MJCF_EQUALITY, c->joint->name);
     hw_xml_set(element, "site1", sites.parent);
     hw_xml_set(element, "site2", sites.child);
-    hw_mjcf_harden(c->mjcf, element, "");
+    if (!c->starts_apart) {
+        hw_mjcf_harden(c->mjcf, element, "");
+    }
 }
 
 static void add_rope(const constraint *c, hw_vec3 on_parent, hw_vec3 on_child, hw_range length) {
@@ -56,7 +59,9 @@ static void add_rope(const constraint *c, hw_vec3 on_parent, hw_vec3 on_child, h
     hw_xml *element =
         hw_mjcf_add(c->mjcf, c->mjcf->tendon, "spatial", HW_MJCF_TENDON, c->joint->name);
     hw_mjcf_set_range(element, "range", length);
-    hw_mjcf_harden(c->mjcf, element, "limit");
+    if (!c->starts_apart) {
+        hw_mjcf_harden(c->mjcf, element, "limit");
+    }
     hw_xml_set(element, "group", "4");
     hw_xml_set(hw_xml_add(element, "site"), "site", sites.parent);
     hw_xml_set(hw_xml_add(element, "site"), "site", sites.child);
@@ -149,7 +154,9 @@ static void note_lost_limits(hw_model_files *files, const hw_joint *joint) {
 void hw_mjcf_add_constraints(hw_mjcf *mjcf, const hw_mjcf_entity *entity) {
     const hw_entity *model = &entity->mechanism.entity;
     for (size_t i = 0; i < model->joint_count; i++) {
-        constraint c = {mjcf, entity, &model->joints[i]};
+        constraint c = {mjcf, entity, &model->joints[i], false};
+        c.starts_apart =
+            c.joint->closes_loop && hw_measure_joint_gap(model, i).distance > SMALL_GAP;
         note_lost_limits(mjcf->files, c.joint);
         if (c.joint->type == HW_JOINT_SPHERICAL) {
             add_cone_limit(&c);

@@ -9,6 +9,7 @@
 static const double MAX_SPRING = 1;           // h^2 k / (m + h d)
 static const double MAX_LIMITED_KP = 0.25;    // h^2 kp / (m + h d)
 static const double MAX_EXPLICIT_KV = 0.8;    // h kv / (m + h d)
+static const double MAX_ARMATURE_SHARE = 0.1; // Of the bulk of what a joint carries.
 static const double TYPICAL_IMPEDANCE = 0.95; // MuJoCo's default, past the first millimetre.
 // A drive whose limit takes this error in radians or metres, and this speed, never saturates.
 static const double FAR_ERROR = 10, FAR_SPEED = 100;
@@ -16,16 +17,16 @@ static const double FAR_ERROR = 10, FAR_SPEED = 100;
 // What acts along one coordinate of a joint or a tendon.
 typedef struct coordinate {
     const char *name;
-    double free_inertia, locked_inertia;
-    double stiffness, damping; // Passive.
-    bool can_damp;             // Whether MuJoCo is sure to integrate `damping` implicitly.
+    double free_inertia, locked_inertia, bulk; // As in hw_axis.
+    double stiffness, damping, armature;       // Passive.
+    bool can_damp; // Whether MuJoCo is sure to integrate `damping` implicitly.
     hw_drive drive;
-    double velocity_feedback; // The part of the drive's kv that is left to its actuator.
+    bool damps_in_joint; // Whether the drive's kv went into `damping`.
 } coordinate;
 
 static void bound(hw_mjcf *mjcf, const coordinate *c, const char *label, double *gain,
                   double most) {
-    if (*gain > most) {
+    if (*gain > most * (1 + 1e-9)) {
         hw_note_compromise(
             mjcf->files,
             hw_format(mjcf->arena, "%s (%s %.3g to %.3g)", c->name, label, *gain, most),
@@ -34,10 +35,10 @@ static void bound(hw_mjcf *mjcf, const coordinate *c, const char *label, double 
     }
 }
 
-static void fit_to_timestep(hw_mjcf *mjcf, coordinate *c) {
-    double h = mjcf->timestep;
+static void resolve_gains(coordinate *c) {
     hw_drive *drive = &c->drive;
-    if (drive->type == HW_DRIVE_NONE || drive->type == HW_DRIVE_MOTOR) {
+    if (drive->type == HW_DRIVE_NONE || drive->type == HW_DRIVE_MOTOR ||
+        drive->force_range.low >= drive->force_range.high) {
         drive->kp = drive->kv = 0;
     } else if (drive->type == HW_DRIVE_ACCELERATION) {
         drive->kp *= c->locked_inertia;
@@ -45,22 +46,46 @@ static void fit_to_timestep(hw_mjcf *mjcf, coordinate *c) {
     } else if (drive->damping_ratio > 0) {
         drive->kv = 2 * drive->damping_ratio * sqrt(drive->kp * c->locked_inertia);
     }
+}
+
+// A light link between two joints in line would leave their drives almost no gain for the arm that
+// they carry. A motor's rotor is what steadies a real one. Returns the armature that was added.
+static double add_armature(hw_mjcf *mjcf, coordinate *c, double lacking) {
+    double added = hw_min(lacking, MAX_ARMATURE_SHARE * c->bulk - c->free_inertia);
+    if (added <= 0) {
+        return 0;
+    }
+    hw_note_compromise(mjcf->files, hw_format(mjcf->arena, "%s (%.3g)", c->name, added),
+                       "added armature, for the timestep to carry a joint's gains");
+    c->armature += added;
+    return added;
+}
+
+static void fit_to_timestep(hw_mjcf *mjcf, coordinate *c) {
+    double h = mjcf->timestep;
+    hw_drive *drive = &c->drive;
+    resolve_gains(c);
     if (!c->can_damp) {
         bound(mjcf, c, "damping", &c->damping, MAX_EXPLICIT_KV * c->free_inertia / h);
     }
-    double inertia = c->free_inertia + (c->can_damp ? h * c->damping : 0);
-    double most_kv = MAX_EXPLICIT_KV * inertia / h;
     double force = hw_min(-drive->force_range.low, drive->force_range.high);
-    if (!c->can_damp || force < drive->kp * FAR_ERROR + drive->kv * FAR_SPEED) {
-        bound(mjcf, c, "kv", &drive->kv, most_kv);
-        bound(mjcf, c, "kp", &drive->kp, MAX_LIMITED_KP * inertia / (h * h));
+    bool is_explicit = !c->can_damp || force < drive->kp * FAR_ERROR + drive->kv * FAR_SPEED;
+    double inertia = c->free_inertia + (c->can_damp ? h * c->damping : 0);
+    double most_kp =
+        (is_explicit ? MAX_LIMITED_KP : MAX_SPRING) / (h * h); // For each unit of inertia,
+    double most_kv = MAX_EXPLICIT_KV / h;                      // as is this.
+    if (!is_explicit && drive->kv > most_kv * inertia) {
+        // With no limit in reach, the joint's damping can stand in for the drive's. It is implicit
+        // even in a scene that uses the Euler integrator.
+        c->damping += drive->kv;
+        inertia += h * drive->kv;
+        c->damps_in_joint = true;
     }
-    // With no limit in reach, the joint's damping can stand in for the drive's. It is implicit even
-    // in a scene that uses the Euler integrator.
-    c->velocity_feedback = drive->kv > most_kv ? 0 : drive->kv;
-    c->damping += drive->kv - c->velocity_feedback;
-    inertia += h * (drive->kv - c->velocity_feedback);
-    bound(mjcf, c, "kp", &drive->kp, MAX_SPRING * inertia / (h * h));
+    double needed = hw_max(drive->kp / most_kp, c->stiffness * h * h / MAX_SPRING);
+    inertia +=
+        add_armature(mjcf, c, hw_max(needed, is_explicit ? drive->kv / most_kv : 0) - inertia);
+    bound(mjcf, c, "kp", &drive->kp, most_kp * inertia);
+    bound(mjcf, c, "kv", &drive->kv, is_explicit ? most_kv * inertia : INFINITY);
     bound(mjcf, c, "stiffness", &c->stiffness, MAX_SPRING * inertia / (h * h));
 }
 
@@ -94,8 +119,8 @@ static hw_xml *add_actuator(hw_mjcf *mjcf, const coordinate *c, const hw_xml *ta
         double bias = drive.kp * drive.target + drive.kv * drive.target_velocity - gain * control;
         hw_xml_set_real(actuator, "gainprm", gain);
         hw_xml_set(actuator, "biastype", "affine");
-        hw_xml_set_reals(actuator, "biasprm", (double[]){bias, -drive.kp, -c->velocity_feedback},
-                         3);
+        hw_xml_set_reals(actuator, "biasprm",
+                         (double[]){bias, -drive.kp, c->damps_in_joint ? 0 : -drive.kv}, 3);
         drive.control_range.low += control - setpoint;
         drive.control_range.high += control - setpoint;
     } else if (drive.gear != 1 && drive.gear != 0) {
@@ -131,16 +156,17 @@ static void set_limit(const hw_mjcf *mjcf, hw_xml *element, const hw_dof *dof,
 
 static coordinate dof_coordinate(hw_mjcf *mjcf, const char *name, const hw_dof *dof,
                                  const hw_axis *axis) {
-    coordinate c = {name,
-                    axis->free_inertia,
-                    axis->locked_inertia,
-                    dof->soft_limit ? 0 : dof->stiffness,
-                    dof->soft_limit_damping ? 0 : dof->damping,
-                    true,
-                    .drive = dof->drive};
-    if (c.drive.force_range.low >= c.drive.force_range.high) {
-        c.drive.kp = c.drive.kv = 0;
-    }
+    coordinate c = {
+        .name = name,
+        .free_inertia = axis->free_inertia,
+        .locked_inertia = axis->locked_inertia,
+        .bulk = axis->bulk,
+        .stiffness = dof->soft_limit ? 0 : dof->stiffness,
+        .damping = dof->soft_limit_damping ? 0 : dof->damping,
+        .armature = dof->armature,
+        .can_damp = true,
+        .drive = dof->drive,
+    };
     fit_to_timestep(mjcf, &c);
     return c;
 }
@@ -149,7 +175,7 @@ static void set_passive_forces(hw_mjcf *mjcf, hw_xml *element, const coordinate 
                                const hw_dof *dof, const hw_axis *axis) {
     set_if_positive(element, "stiffness", c->stiffness);
     set_if_positive(element, "damping", c->damping);
-    set_if_positive(element, "armature", dof->armature);
+    set_if_positive(element, "armature", c->armature);
     double friction = dof->frictionloss;
     if (dof->friction_is_coefficient && friction > 0) {
         // The load of a hinge is a torque: the weight, at the radius of gyration.
@@ -207,6 +233,7 @@ static void add_ball(hw_mjcf *mjcf, hw_xml *body, const hw_joint *joint, const h
         coordinate c = dof_coordinate(mjcf, hw_dof_name(mjcf->arena, joint, dof), dof, &axes[k]);
         shared.stiffness = hw_min(shared.stiffness, c.stiffness);
         shared.damping = hw_max(shared.damping, c.damping);
+        shared.armature = hw_max(shared.armature, c.armature);
         c.drive.target -= dof->position;
         hw_xml *actuator = add_actuator(mjcf, &c, element);
         if (actuator) {
@@ -288,8 +315,12 @@ void hw_mjcf_add_tendons(hw_mjcf *mjcf, const hw_mjcf_entity *entity) {
             hw_xml_remove(element);
             continue;
         }
-        coordinate c = {tendon->name,      inertia,         inertia,
-                        tendon->stiffness, tendon->damping, .drive = tendon->drive};
+        coordinate c = {tendon->name,
+                        inertia,
+                        inertia,
+                        .stiffness = tendon->stiffness,
+                        .damping = tendon->damping,
+                        .drive = tendon->drive};
         fit_to_timestep(mjcf, &c);
         hw_mjcf_set_range(element, "range", tendon->limit);
         if (hw_xml_get(element, "range")) {

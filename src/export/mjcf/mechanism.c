@@ -2,6 +2,9 @@
 
 #include "export/valid_mass.h"
 
+static const double NEAR_GIMBAL_LOCK = 1.4;       // Radians.
+static const double GIMBAL_ARMATURE_SHARE = 0.01; // Of the child's inertia about the joint.
+
 static bool pushes(const hw_dof *dof) {
     const hw_drive *drive = &dof->drive;
     bool driven = drive->type == HW_DRIVE_MOTOR ||
@@ -93,6 +96,34 @@ static void share_masses(hw_arena *arena, hw_entity *entity, const hw_entity *or
     }
 }
 
+// Three hinges lose an axis when the middle one is at a right angle, and the mass matrix its
+// inverse.
+static void steady_gimbal(hw_model_files *files, const hw_entity *entity, hw_joint *joint) {
+    hw_dof *hinges[3];
+    size_t count = 0;
+    if (joint->type != HW_JOINT_D6 || joint->closes_loop) {
+        return;
+    }
+    joint->dofs = HW_COPY(files->arena, hw_dof, joint->dofs, joint->dof_count);
+    for (size_t k = 0; k < joint->dof_count && count < 3; k++) {
+        hinges[count] = &joint->dofs[k];
+        count += joint->dofs[k].angular;
+    }
+    if (count < 3 || hw_max(-hinges[1]->limit.low, hinges[1]->limit.high) < NEAR_GIMBAL_LOCK) {
+        return;
+    }
+    const hw_inertial *child = &entity->links[joint->child].inertial;
+    double moment = child->inertia[0][0] +
+                    child->mass * hw_distance_squared(child->centre, joint->child_frame.pos);
+    for (size_t k = 0; k < 3; k++) {
+        if (hinges[k]->armature < GIMBAL_ARMATURE_SHARE * moment) {
+            hinges[k]->armature = GIMBAL_ARMATURE_SHARE * moment;
+            hw_note_compromise(files, joint->name,
+                               "added a little armature to three hinges that can line up");
+        }
+    }
+}
+
 hw_mechanism hw_prepare_mechanism(hw_model_files *files, const hw_entity *original) {
     hw_arena *arena = files->arena;
     hw_entity entity = *original;
@@ -109,10 +140,18 @@ hw_mechanism hw_prepare_mechanism(hw_model_files *files, const hw_entity *origin
         }
     }
     float_free_links(&entity, used);
+    for (const hw_link *link = entity.links; link < entity.links + entity.link_count; link++) {
+        if (link->joint_count == 1) {
+            entity.joints[link->first_joint].parent_frame = hw_agreeing_parent_frame(&entity, link);
+        }
+    }
     share_masses(arena, &entity, original);
 
     hw_mechanism mechanism = {entity, .weld_root = hw_find_weld_roots(arena, &entity)};
     hw_make_masses_valid(files, &mechanism.entity);
+    for (size_t i = 0; i < entity.joint_count; i++) {
+        steady_gimbal(files, &entity, &entity.joints[i]);
+    }
     hw_measure_axes(arena, &mechanism);
     return mechanism;
 }

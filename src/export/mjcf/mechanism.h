@@ -10,6 +10,8 @@ typedef struct hw_axis {
     double locked_inertia;     // With every other joint held.
     double free_inertia;       // With every other joint loose: the least that a force meets.
     double carried_mass;
+    double bulk; // The most locked inertia that it could have, were the carried links turned across
+                 // it.
 } hw_axis;
 
 typedef struct hw_mechanism {

@@ -247,16 +247,26 @@ static void add_entities(hw_mjcf *mjcf, const hw_scene *scene) {
     hw_mjcf_add_exclusions(mjcf, scene, written);
 }
 
+static double choose_timestep(hw_task *task, const hw_scene *scene) {
+    // A file's 1/60 s suits the solver that it was made for, and not MuJoCo's.
+    double timestep =
+        scene->timestep > 0 ? hw_min(scene->timestep, DEFAULT_TIMESTEP) : DEFAULT_TIMESTEP;
+    // Everything swings and falls faster by the square root of gravity.
+    double gravity = hw_length(scene->gravity), haste = round(sqrt(gravity / HW_STANDARD_GRAVITY));
+    if (timestep * haste > DEFAULT_TIMESTEP) {
+        timestep = DEFAULT_TIMESTEP / haste;
+        hw_warn(task, "gravity is %.4g m/s^2, so the timestep is %.3g s; check the file's units",
+                gravity, timestep);
+    }
+    return timestep;
+}
+
 void hw_export_mjcf(hw_task *task, const hw_scene *scene, const char *path,
                     const hw_options *options, hw_outputs *outputs) {
     hw_arena *arena = hw_scratch_begin(task);
     hw_mjcf mjcf = {arena, hw_begin_model(arena, scene, path, outputs), &options->output,
                     .timestep = options->output.timestep};
-    if (isnan(mjcf.timestep)) {
-        // A file's 1/60 s suits the solver that it was made for, and not MuJoCo's.
-        mjcf.timestep =
-            scene->timestep > 0 ? hw_min(scene->timestep, DEFAULT_TIMESTEP) : DEFAULT_TIMESTEP;
-    }
+    mjcf.timestep = isnan(mjcf.timestep) ? choose_timestep(task, scene) : mjcf.timestep;
     hw_decompose_surfaces(mjcf.files, scene);
     hw_add_look_images(mjcf.files, scene, false);
 

@@ -4,7 +4,6 @@
 #include "export/urdf/urdf.h"
 #include "export/valid_mass.h"
 #include "scene/inertial.h"
-#include "scene/kinematics.h"
 
 // URDF requires every limit, so this stands for none.
 static const double NO_LIMIT = 1e6;
@@ -134,8 +133,10 @@ static chain add_dofs(writer *w, size_t index, chain at, bool ends_chain) {
 static void join_to_parent(writer *w, size_t index) {
     const hw_link *link = &w->entity.links[index];
     const hw_joint *first = &w->entity.joints[link->first_joint];
+    hw_pose frame =
+        link->joint_count == 1 ? hw_agreeing_parent_frame(&w->entity, link) : first->parent_frame;
     chain at = {link->parent == HW_NONE ? world_link(w) : w->links[link->parent],
-                hw_pose_mul(first->parent_frame, hw_pose_inverse(first->child_frame))};
+                hw_pose_mul(frame, hw_pose_inverse(first->child_frame))};
     if (link->joint_count == 1 && first->type == HW_JOINT_FREE) {
         at.offset =
             hw_pose_mul(hw_pose_inverse(hw_link_world(&w->entity, link->parent)), link->world);

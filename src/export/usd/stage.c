@@ -137,15 +137,22 @@ static void put_rigid_body(hw_usd_export *usd, const hw_link *link) {
         hw_put_vec3(usd, "vector3f", "physics:angularVelocity",
                     hw_scale(hw_rotate(to_link, link->angular_velocity), hw_degrees(1)));
     }
-    put_mass(usd, &link->inertial);
+    if (link->inertial.mass > 0 || link->joint_count > 0 || !link->fixed) {
+        put_mass(usd, &link->inertial);
+    }
+}
+
+static bool is_scenery(const hw_entity *entity) {
+    const hw_link *link = entity->links;
+    return entity->link_count == 1 && entity->joint_count == 0 && link->fixed && !link->kinematic &&
+           link->collision_geom_count == 0 && !(link->authored.mass > 0);
 }
 
 static void write_link(hw_usd_export *usd, const hw_planned_prim *prim) {
     const hw_link *link = prim->subject;
     const hw_entity *entity = &prim->owner->entity;
-    bool is_scenery =
-        link->fixed && !link->kinematic && entity->joint_count == 0 && !(link->authored.mass > 0);
-    bool is_rigid = !is_scenery && !hw_is_deformable(entity);
+    // A static link is a disabled rigid body, which keeps its hulls together as one link.
+    bool is_rigid = !is_scenery(entity) && !hw_is_deformable(entity);
     const char *schemas = hw_format(usd->arena, "%s %s %s %s",
                                     is_rigid            ? "PhysicsRigidBodyAPI PhysicsMassAPI"
                                     : entity->body.tets ? "PhysicsDeformableBodyAPI"
@@ -334,8 +341,11 @@ void hw_export_usd(hw_task *task, const hw_scene *scene, const char *path,
     }
     usd.default_prim = choose_default_prim(&usd, scene);
     plan_entities(&usd, scene);
-    // Outside the default prim, so that a scene which refers to many assets has only its own.
-    hw_plan_prim(&usd, &usd.top, "PhysicsScene", write_physics_scene, scene);
+    // An asset keeps it outside the default prim, so that a scene of many assets has only its own.
+    bool is_asset =
+        usd.default_prim->write != write_link || !is_scenery(&usd.default_prim->owner->entity);
+    hw_plan_prim(&usd, is_asset ? &usd.top : usd.default_prim, "PhysicsScene", write_physics_scene,
+                 scene);
     hw_add_images(files, usd.images.items, usd.images.count, true);
 
     hw_bytes bytes = write_layer(&usd);
