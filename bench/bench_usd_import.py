@@ -6,7 +6,7 @@
 For each stage, a whole `hullwright convert` to MJCF with the cache off runs beside a Python script on usd-core and
 trimesh that only reads the colliders and takes their hulls. The script is timed as a process, and without its imports.
 Then stages of N and N / 10 instanced rigid bodies are loaded by `hullwright inspect` and by run_openusd.py, whose
-imports are not timed. Each time is the best of three.
+imports are not timed. Each time is the best of three, unless one run is long.
 """
 
 import argparse
@@ -22,6 +22,7 @@ from pathlib import Path
 BENCH = Path(__file__).resolve().parent
 PROGRAM = Path(os.environ.get("HULLWRIGHT_BUILD", BENCH.parent / "build")) / "hullwright"
 REPEATS = 3
+LONG_SECONDS = 3
 
 INSTANCED_STAGE = """#usda 1.0
 (
@@ -52,7 +53,9 @@ def hull_colliders(path: str) -> None:
     primitives = {
         "Cube": lambda prim: trimesh.creation.box([prim.GetAttribute("size").Get()] * 3),
         "Sphere": lambda prim: trimesh.creation.icosphere(2, prim.GetAttribute("radius").Get()),
-        "Capsule": lambda prim: trimesh.creation.capsule(*(prim.GetAttribute(a).Get() for a in ("height", "radius"))),
+        "Capsule": lambda prim: trimesh.creation.capsule(
+            *(prim.GetAttribute(a).Get() for a in ("height", "radius")), count=[16, 16]
+        ),
         "Cylinder": lambda prim: trimesh.creation.cylinder(*(prim.GetAttribute(a).Get() for a in ("radius", "height"))),
     }
     start = time.perf_counter()
@@ -79,6 +82,8 @@ def best_run(*command: object) -> tuple[float, str]:
         start = time.perf_counter()
         result = subprocess.run([str(word) for word in command], capture_output=True, text=True, check=True)
         runs.append((time.perf_counter() - start, result.stdout))
+        if min(runs)[0] > LONG_SECONDS:
+            break
     return min(runs)
 
 

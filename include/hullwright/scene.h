@@ -242,6 +242,7 @@ typedef struct hw_entity {
     size_t tendon_count;
     hw_switch
         self_collision; // Between links that no joint connects. HW_AUTO if the file is silent.
+    double mass_unit;   // The file's, which a moving link with nothing to weigh is given.
     hw_body body;
     bool built;
 } hw_entity;

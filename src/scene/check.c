@@ -1,5 +1,6 @@
 #include "scene/check.h"
 
+#include "geometry/mesh.h"
 #include "scene/inertial.h"
 #include "scene/kinematics.h"
 
@@ -20,6 +21,36 @@ static void check_inertia(hw_task *task, const hw_link *link) {
     }
 }
 
+// At most the longest side of the link's largest collider. A few vertices of a mesh are enough.
+static double rough_size(const hw_link *link) {
+    enum { SAMPLES = 64 };
+    double size = 0;
+    for (size_t i = 0; i < link->collision_geom_count; i++) {
+        const hw_geom *geom = &link->collision_geoms[i];
+        size_t count = geom->mesh ? geom->mesh->triangle_count : 0;
+        hw_box box = hw_empty_box();
+        for (size_t k = 0; k < count; k += count / SAMPLES + 1) {
+            box = hw_box_include(box, hw_mul(hw_corner(geom->mesh, k, 0), geom->scale));
+        }
+        size = hw_max(size, count > 0 ? hw_longest_side(box) : 2 * hw_max_component(geom->size));
+    }
+    return size;
+}
+
+// As when an asset was rescaled and its inertia was converted once too often.
+static void check_spread_of_mass(hw_task *task, const hw_link *link) {
+    const double least_share = 0.01;
+    const double(*inertia)[3] = link->authored.inertia;
+    double radius =
+        sqrt((inertia[0][0] + inertia[1][1] + inertia[2][2]) / (2 * link->authored.mass));
+    if (radius > 0 && !link->fixed && radius < least_share * rough_size(link)) {
+        hw_warn(task,
+                "%s: its inertia is that of a body of radius %.2g m, but it is over %.2g m "
+                "long; recompute_inertia takes it from the shape",
+                link->name, radius, rough_size(link));
+    }
+}
+
 // Links that are welded together move as one, so it is enough that one of them has mass.
 static void check_masses(hw_task *task, const hw_entity *entity) {
     hw_arena *scratch = entity->link_count > 1 ? hw_scratch_begin(task) : NULL;
@@ -37,8 +68,8 @@ static void check_masses(hw_task *task, const hw_entity *entity) {
     for (size_t i = 0; i < entity->link_count; i++) {
         const hw_link *link = &entity->links[i];
         if (!has_mass[i] && !hw_link_is_welded(entity, link)) {
-            hw_warn(task, "%s: this moving link has no mass and no collider, so it weighs 1 kg",
-                    link->name);
+            hw_warn(task, "%s: this moving link has no mass and no collider, so it weighs %g kg",
+                    link->name, entity->mass_unit);
         } else if (!has_collider && hw_link_floats(link)) {
             hw_warn(task, "%s: this free body has no collider, so it falls through everything",
                     link->name);
@@ -52,7 +83,7 @@ static void check_masses(hw_task *task, const hw_entity *entity) {
 static void check_limits(hw_task *task, const hw_joint *joint) {
     for (size_t i = 0; i < joint->dof_count; i++) {
         const hw_dof *dof = &joint->dofs[i];
-        double start = isnan(dof->requested_position) ? dof->position : dof->requested_position;
+        double start = hw_dof_start(dof);
         if (hw_max(dof->limit.low - start, start - dof->limit.high) >
             (dof->angular ? ANGLE_TOLERANCE : DISTANCE_TOLERANCE)) {
             hw_warn(task, "%s: the joint starts at %.4g %s, outside its limits of %.4g to %.4g",
@@ -68,6 +99,7 @@ void hw_check_entity(hw_task *task, const hw_entity *entity) {
     }
     for (size_t i = 0; i < entity->link_count; i++) {
         check_inertia(task, &entity->links[i]);
+        check_spread_of_mass(task, &entity->links[i]);
     }
     check_masses(task, entity);
     for (size_t i = 0; i < entity->joint_count; i++) {

@@ -4,8 +4,9 @@
 
 #include "scene/scene.h"
 
-// Warns of an impossible inertia, a moving link without mass or collider, joint frames that
-// disagree with the links' poses, and a start outside the limits. Call it before building.
+// Warns of an impossible or implausible inertia, a moving link without mass or collider, joint
+// frames that disagree with the links' poses, and a start outside the limits. Call it before
+// building.
 void hw_check_entity(hw_task *task, const hw_entity *entity);
 
 #endif

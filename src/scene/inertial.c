@@ -4,9 +4,8 @@
 
 #include "scene/primitive.h"
 
-// What UsdPhysics gives a body that has nothing to weigh or to measure: kilograms, and the radius
-// of a ball in metres.
-static const double FALLBACK_MASS = 1, FALLBACK_RADIUS = 0.1;
+// UsdPhysics takes a body that has nothing to measure for a ball of this radius, in metres.
+static const double FALLBACK_RADIUS = 0.1;
 
 hw_mat3 hw_inertia_tensor(const hw_inertial *inertial) {
     hw_mat3 tensor;
@@ -125,7 +124,7 @@ void hw_resolve_masses(hw_entity *entity) {
         }
         if (!welded && !carries_mass) {
             link->inertial =
-                with_authored(with_mass(link->inertial, FALLBACK_MASS), &link->authored);
+                with_authored(with_mass(link->inertial, entity->mass_unit), &link->authored);
         } else if (link->inertial.mass == 0) {
             link->inertial = (hw_inertial){.centre = link->inertial.centre};
         }

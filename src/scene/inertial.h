@@ -18,7 +18,8 @@ bool hw_inertia_is_possible(hw_mat3 tensor);
 
 // Sets each link's `inertial` by the rules of UsdPhysics: the link's authored values win, then its
 // geoms', then their densities. A mesh geom weighs what its `collider->solid` does. A link with
-// nothing to weigh is massless when it is welded to another or static, and else weighs 1 kg.
+// nothing to weigh is massless when it is welded to another or static, and else weighs the
+// entity's `mass_unit`.
 void hw_resolve_masses(hw_entity *entity);
 
 #endif

@@ -36,6 +36,7 @@ hw_entity hw_default_entity(const char *name) {
     return (hw_entity){
         .name = name,
         .self_collision = HW_AUTO,
+        .mass_unit = 1,
         .body = {.youngs_modulus = NAN, .poisson_ratio = NAN, .density = NAN},
     };
 }

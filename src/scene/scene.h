@@ -49,6 +49,11 @@ static inline hw_dof *hw_dof_at(const hw_entity *entity, hw_dof_ref ref) {
     return &entity->joints[ref.joint].dofs[ref.dof];
 }
 
+// Where a simulation starts, once the file's joint state is applied.
+static inline double hw_dof_start(const hw_dof *dof) {
+    return isnan(dof->requested_position) ? dof->position : dof->requested_position;
+}
+
 // From the geom's mesh, or its tessellated primitive, to the world.
 static inline hw_affine hw_geom_to_world(const hw_link *link, const hw_geom *geom) {
     return hw_affine_from_pose(hw_pose_mul(link->world, geom->pose), geom->scale);

@@ -17,6 +17,7 @@ TASK_TEST(grams_and_centimetres_with_y_up_become_si) {
     assert_vec3_near(base->collision_geoms->size, 0.05, 0.05, 0.05);
     assert_close(base->collision_geoms->density, 2000);
     assert_close(arm->authored.mass, 0.5);
+    assert_close(scene.entities->mass_unit, 0.001);
     assert_vec3_near(arm->authored.centre, 0.01, 0.02, 0.03);
     assert_close(arm->authored.inertia[1][1], 0.003);
 }
@@ -111,6 +112,7 @@ TASK_TEST(links_with_nothing_to_weigh_are_pointed_out) {
     assert_true(was_warned(task, "/Empty: this moving link has no mass"));
     assert_false(was_warned(task, "/Frame"));
     assert_true(was_warned(task, "/Impossible: impossible inertia"));
+    assert_true(was_warned(task, "/Speck: its inertia is that of a body of radius 0.001 m"));
     assert_true(was_warned(task, "/Impossible: physics:mass is -1"));
 }
 
@@ -152,6 +154,7 @@ TASK_TEST(other_joint_data_is_kept_or_reported) {
     assert_true(hw_link_floats(link_named(&scene, "/Bob")));
     assert_close(joint_named(&scene, "/Leash")->distance.high, 2);
     assert_null(joint_named(&scene, "/Disabled"));
+    assert_true(was_warned(task, "/Root: this joint to the world locks no axis"));
     assert_true(was_warned(task, "/Dangling: its body /Nowhere is not on the stage"));
     assert_true(was_warned(task, "/Gear: PhysxPhysicsGearJoint prims are not imported"));
 }
@@ -319,6 +322,13 @@ TASK_TEST(filters_resolve_across_entities) {
                         "/Set/A /Set/B, /Set/A /Pair, /Set/Excluded /Picky, /Pair /Picky, ");
 }
 
+TASK_TEST(physx_can_invert_every_group) {
+    hw_scene scene = load_stage(arena, "environments");
+    hw_link_pairs pairs = hw_filtered_pairs(arena, &scene);
+    assert_true(pairs.count == 1 && pairs.items->first.entity == 0 &&
+                pairs.items->second.entity == 1);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(grams_and_centimetres_with_y_up_become_si),
@@ -342,6 +352,7 @@ int main(void) {
         cmocka_unit_test(mimics_have_the_signs_and_units_of_their_schemas),
         cmocka_unit_test(tendons_and_actuators_become_drives),
         cmocka_unit_test(filters_resolve_across_entities),
+        cmocka_unit_test(physx_can_invert_every_group),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

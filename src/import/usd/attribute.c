@@ -18,6 +18,12 @@ bool hw_usd_bool_or(hw_task *task, const hw_usd_prim *prim, const char *name, bo
     return fallback;
 }
 
+double hw_usd_bound_or(hw_task *task, const hw_usd_prim *prim, const char *name, double unit,
+                       double none) {
+    double value = hw_usd_real_or(task, prim, name, -1);
+    return value < 0 || value > HW_USD_HUGE ? none : value * unit;
+}
+
 hw_vec3 hw_usd_vec3_or(hw_task *task, const hw_usd_prim *prim, const char *name, hw_vec3 fallback) {
     if (hw_usd_get_vec3(task, prim, name, &fallback) && !hw_vec3_finite(fallback)) {
         fail_not_finite(task, prim, name);

@@ -25,6 +25,12 @@ void hw_usd_read_rigid_body(const hw_usd_importer *importer, hw_usd_body *body) 
     link->kinematic = hw_usd_bool_or(task, prim, "physics:kinematicEnabled", false);
     link->ignores_gravity = hw_usd_bool_or(task, prim, "physxRigidBody:disableGravity", false);
 
+    if (hw_usd_real_or(task, prim, "physxRigidBody:lockedPosAxis", 0) != 0 ||
+        hw_usd_real_or(task, prim, "physxRigidBody:lockedRotAxis", 0) != 0) {
+        hw_warn(task, "%s: a body's locked axes are not imported; use a joint to the world",
+                hw_usd_path(importer, prim));
+    }
+
     // Velocities are along the body's own axes. A mirror reverses the sense of a spin.
     double handedness = hw_mat3_determinant(body->world.linear) < 0 ? -1 : 1;
     hw_vec3 zero = {0, 0, 0};

@@ -2,9 +2,6 @@
 // schemas of PhysX, MuJoCo and Newton.
 #include "import/usd/importer.h"
 
-// Exporters write the largest float for no limit.
-static const double HUGE_VALUE = 1e29;
-
 typedef struct dof_reader {
     const hw_usd_importer *importer;
     const hw_usd_prim *prim;
@@ -26,11 +23,7 @@ static double real_or(const dof_reader *r, const char *name, double fallback) {
 
 // A gain of infinity asks for as stiff a drive as can be had, which exporters then bound.
 static double finite_or_zero(const dof_reader *r, const char *name) {
-    return hw_clamp(real_or(r, name, 0), -HUGE_VALUE, HUGE_VALUE);
-}
-
-static double limit_or_infinity(double value, double unit) {
-    return value < 0 || value > HUGE_VALUE ? INFINITY : value * unit;
+    return hw_clamp(real_or(r, name, 0), -HW_USD_HUGE, HW_USD_HUGE);
 }
 
 static void read_drive(dof_reader *r, hw_dof *dof) {
@@ -49,8 +42,9 @@ static void read_drive(dof_reader *r, hw_dof *dof) {
         finite_or_zero(r, name_of(r, "drive:", ":physics:targetPosition")) * r->position_unit;
     drive->target_velocity =
         finite_or_zero(r, name_of(r, "drive:", ":physics:targetVelocity")) * r->position_unit;
-    double force = limit_or_infinity(
-        real_or(r, name_of(r, "drive:", ":physics:maxForce"), INFINITY), r->effort_unit);
+    double force =
+        hw_usd_bound_or(r->importer->task, r->prim, name_of(r, "drive:", ":physics:maxForce"),
+                        r->effort_unit, INFINITY);
     drive->force_range = (hw_range){0 - force, force};
 }
 
@@ -60,9 +54,11 @@ static void read_state(dof_reader *r, hw_dof *dof) {
     // The links' poses give an angle only to within whole turns.
     dof->position = isfinite(position) ? dof->requested_position : 0;
     dof->velocity = finite_or_zero(r, name_of(r, "state:", ":physics:velocity")) * r->position_unit;
+    hw_task *task = r->importer->task;
     double speed =
-        real_or(r, "physxJoint:maxJointVelocity", real_or(r, "newton:velocityLimit", INFINITY));
-    dof->max_velocity = limit_or_infinity(speed, r->position_unit);
+        hw_usd_bound_or(task, r->prim, "newton:velocityLimit", r->position_unit, INFINITY);
+    dof->max_velocity =
+        hw_usd_bound_or(task, r->prim, "physxJoint:maxJointVelocity", r->position_unit, speed);
 }
 
 typedef struct found_value {

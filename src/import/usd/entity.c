@@ -111,6 +111,7 @@ static void place_bodies(const splitter *s, hw_scene *scene) {
             entity = s->first_entity;
         } else if (first == i) {
             hw_entity added = hw_default_entity(body->link.name);
+            added.mass_unit = importer->kilograms;
             entity = scene->entity_count;
             hw_append_entity(importer->out, scene, &added);
         }
@@ -190,10 +191,6 @@ static size_t *move_links(const splitter *s, hw_scene *scene) {
     return roots;
 }
 
-static double start_of(const hw_dof *dof) {
-    return isnan(dof->requested_position) ? dof->position : dof->requested_position;
-}
-
 // What had to wait for the starting pose.
 static void settle_start(hw_entity *entity) {
     const double same = 1e-4;
@@ -204,15 +201,16 @@ static void settle_start(hw_entity *entity) {
             if (fabs(dof->requested_position - dof->position) < same) {
                 dof->requested_position = NAN;
             }
-            dof->drive.target = isnan(dof->drive.target) ? start_of(dof) : dof->drive.target;
+            dof->drive.target =
+                isnan(dof->drive.target) ? hw_dof_start(dof) : dof->drive.target;
         }
     }
     for (size_t i = 0; i < entity->tendon_count; i++) {
         hw_tendon *tendon = &entity->tendons[i];
         double length = 0;
         for (size_t k = 0; k < tendon->term_count; k++) {
-            length +=
-                tendon->terms[k].coefficient * start_of(hw_dof_at(entity, tendon->terms[k].dof));
+            length += tendon->terms[k].coefficient *
+                      hw_dof_start(hw_dof_at(entity, tendon->terms[k].dof));
         }
         tendon->drive.target = isnan(tendon->drive.target) ? length : tendon->drive.target;
         tendon->rest_length = isnan(tendon->rest_length) ? length : tendon->rest_length;
@@ -246,13 +244,24 @@ static void name_entities(const splitter *s, hw_scene *scene) {
             hw_string_map_insert(importer->scratch, &uses, name, strlen(name), NULL)->index++;
         }
     }
+    for (size_t i = 0; i < importer->bodies.count && uses.count > 0; i++) {
+        const hw_usd_body *body = &importer->bodies.items[i];
+        hw_entity *entity = body->ref.entity == HW_NONE ? NULL : entity_of_body(s, scene, i);
+        hw_map_value *count = entity && entity->link_count == 1
+                                  ? hw_string_map_find(&uses, entity->name, strlen(entity->name))
+                                  : NULL;
+        if (count && body->is_scenery) {
+            entity->name = hw_format(importer->out, "%s:scenery", entity->name);
+        } else if (count) {
+            count->index++;
+        }
+    }
     for (size_t i = s->first_entity; i < scene->entity_count; i++) {
         hw_entity *entity = &scene->entities[i];
-        const hw_map_value *count = hw_string_map_find(&uses, entity->name, strlen(entity->name));
-        if (entity->link_count > 1 && (count->index > 1 || entity->name[0] == '\0')) {
+        if (entity->link_count > 1 &&
+            (entity->name[0] == '\0' ||
+             hw_string_map_find(&uses, entity->name, strlen(entity->name))->index > 1)) {
             entity->name = entity->links[0].name;
-        } else if (entity->link_count == 1 && count) {
-            entity->name = hw_format(importer->out, "%s:scenery", entity->name);
         }
     }
 }

@@ -19,7 +19,7 @@ typedef struct resolver {
     hw_scene *scene;
     size_t *seen_in;      // For each shape, the last set that it was counted in.
     size_t *shape_counts; // For each body. Zero between uses.
-    size_t set_count;
+    size_t set_count, total_links;
     HW_ARRAY(group) groups;
     hw_map group_of_prim;
 } resolver;
@@ -73,6 +73,8 @@ static hw_link_set links_of(resolver *r, const hw_usd_prim *source, const index_
         }
         r->seen_in[shape] = r->set_count;
     }
+    r->total_links += bodies.count;
+    HW_CHECK_LIMIT(importer->task, max_instances, r->total_links, "links in collision filters");
     hw_link_ref *links = HW_ALLOC(importer->out, hw_link_ref, bodies.count);
     for (size_t i = 0; i < bodies.count; i++) {
         const hw_usd_body *body = &importer->bodies.items[bodies.items[i]];
@@ -125,6 +127,7 @@ static void add_group(resolver *r, const hw_usd_prim *prim, hw_string_map *merge
 static void link_groups(const resolver *r, const group *own) {
     group *whole = &r->groups.items[own->merged_into];
     whole->inverted |=
+        r->importer->inverts_groups ||
         hw_usd_bool_or(r->importer->task, own->prim, "physics:invertFilteredGroups", false);
     hw_string_list targets = hw_usd_get_targets(r->scratch, own->prim, "physics:filteredGroups");
     for (size_t i = 0; i < targets.count; i++) {

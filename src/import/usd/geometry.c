@@ -132,7 +132,7 @@ static void read_looks(hw_usd_importer *importer, const hw_usd_prim *prim,
                                ? hw_usd_find_look(importer->materials, parts[i].prim)
                                : (hw_usd_look){0};
         parts[i].uv_primvar = look.uv_primvar;
-        parts[i].has_material = look.material != NULL;
+        parts[i].hides_colors = look.material != NULL;
         geometry->parts[i] =
             (visual_part){i + 1 < count ? parts[i].prim->name : NULL, look.material};
     }
@@ -194,12 +194,14 @@ static hw_approximation read_approximation(const hw_usd_importer *importer,
 static double rough_volume(const hw_usd_shape_use *shape) {
     const double thickness_share = 1e-3;
     const hw_usd_geometry *geometry = shape->geometry;
-    double volume = hw_primitive_solid(geometry->type, geometry->size).mass;
-    if (geometry->mesh) {
-        double area = hw_mesh_area(geometry->mesh->whole);
-        volume = hw_max(fabs(hw_mesh_volume(geometry->mesh->whole)),
-                        thickness_share * area * sqrt(area));
+    hw_usd_mesh *mesh = geometry->mesh;
+    if (mesh && mesh->rough_volume == 0) {
+        double area = hw_mesh_area(mesh->whole);
+        mesh->rough_volume =
+            hw_max(fabs(hw_mesh_volume(mesh->whole)), thickness_share * area * sqrt(area));
     }
+    double volume =
+        mesh ? mesh->rough_volume : hw_primitive_solid(geometry->type, geometry->size).mass;
     return volume * fabs(hw_mat3_determinant(shape->world.linear));
 }
 

@@ -57,6 +57,8 @@ static void read_physics_scene(hw_usd_importer *importer, hw_scene *scene) {
     if (!prim) {
         return;
     }
+    importer->inverts_groups =
+        hw_usd_bool_or(task, prim, "physxScene:invertCollisionGroupFilter", false);
     // No direction is down, and a negative magnitude is the Earth's.
     hw_vec3 down = hw_usd_vec3_or(task, prim, "physics:gravityDirection", hw_v3(0, 0, 0));
     down = hw_normalize(hw_mat3_apply(importer->stage_to_scene.linear, down));

@@ -10,6 +10,9 @@
 #include "import/usd/patterns.h"
 #include "scene/kinematics.h"
 
+// Past this, exporters mean infinity: they write the largest float, in any unit.
+#define HW_USD_HUGE 1e29
+
 // A link to be: a rigid body, a static collider, or the scenery.
 typedef struct hw_usd_body {
     hw_link link;
@@ -67,6 +70,7 @@ typedef struct hw_usd_importer {
     double metres, kilograms; // In one unit of the stage.
     hw_affine stage_to_scene;
     bool mujoco_degrees; // The unit of mjc:springref.
+    bool inverts_groups; // PhysX's switch for all collision groups.
     bool roles_by_name, has_collision_api;
 
     hw_usd_materials *materials;
@@ -99,6 +103,9 @@ static inline const char *hw_usd_path(const hw_usd_importer *importer, const hw_
 // vector or rotation.
 double hw_usd_real_or(hw_task *task, const hw_usd_prim *prim, const char *name, double fallback);
 bool hw_usd_bool_or(hw_task *task, const hw_usd_prim *prim, const char *name, bool fallback);
+// An upper bound times `unit`. One that is negative, huge or not there is `none`.
+double hw_usd_bound_or(hw_task *task, const hw_usd_prim *prim, const char *name, double unit,
+                       double none);
 hw_vec3 hw_usd_vec3_or(hw_task *task, const hw_usd_prim *prim, const char *name, hw_vec3 fallback);
 hw_quat hw_usd_rotation(hw_task *task, const hw_usd_prim *prim, const char *name);
 // 0, 1 or 2 for the token X, Y or Z.

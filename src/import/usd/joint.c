@@ -16,13 +16,9 @@ static const char *const D6_AXES[] = {"transX", "transY", "transZ", "rotX", "rot
 
 enum { NAME_SIZE = 64 };
 
-// Past this, exporters mean infinity: they write the largest float, in any unit.
-static const double HUGE_EFFORT = 1e29;
-
 bool hw_usd_is_joint(const hw_usd_prim *prim) {
     const char *type = prim->type_name;
-    return hw_starts_with(type, "Phys") &&
-           hw_equal(type + strlen(type) - hw_min_size(strlen(type), 5), "Joint");
+    return hw_starts_with(type, "Phys") && strstr(type, "Joint");
 }
 
 // One side of a joint.
@@ -159,19 +155,14 @@ static void read_one_axis(const hw_usd_importer *importer, const hw_usd_prim *pr
     hw_usd_read_dof(importer, prim, joint->type, dof->angular ? "angular" : "linear", dof);
 }
 
-// A negative bound is none.
-static double bound_or(hw_task *task, const hw_usd_prim *prim, const char *name, double unit,
-                       double none) {
-    double value = hw_usd_real_or(task, prim, name, -1);
-    return value < 0 || value > HUGE_EFFORT ? none : value * unit;
-}
-
 static void read_spherical(const hw_usd_importer *importer, const hw_usd_prim *prim,
                            hw_joint *joint) {
     hw_task *task = importer->task;
     joint->cone_axis = hw_unit_axis(hw_usd_axis_or(importer->scratch, prim, "physics:axis", 0));
-    joint->cone_limit[0] = bound_or(task, prim, "physics:coneAngle0Limit", hw_radians(1), INFINITY);
-    joint->cone_limit[1] = bound_or(task, prim, "physics:coneAngle1Limit", hw_radians(1), INFINITY);
+    joint->cone_limit[0] =
+        hw_usd_bound_or(task, prim, "physics:coneAngle0Limit", hw_radians(1), INFINITY);
+    joint->cone_limit[1] =
+        hw_usd_bound_or(task, prim, "physics:coneAngle1Limit", hw_radians(1), INFINITY);
     for (int i = 0; i < 3; i++) {
         hw_usd_read_dof(importer, prim, joint->type, D6_AXES[3 + i], &joint->dofs[i]);
     }
@@ -233,14 +224,15 @@ static hw_joint read_motion(const hw_usd_importer *importer, hw_usd_pending sour
     } else if (type == HW_JOINT_D6) {
         read_d6(importer, prim, &joint);
     } else if (type == HW_JOINT_DISTANCE) {
-        joint.distance.low = bound_or(task, prim, "physics:minDistance", importer->metres, 0);
+        joint.distance.low =
+            hw_usd_bound_or(task, prim, "physics:minDistance", importer->metres, 0);
         joint.distance.high =
-            bound_or(task, prim, "physics:maxDistance", importer->metres, INFINITY);
+            hw_usd_bound_or(task, prim, "physics:maxDistance", importer->metres, INFINITY);
     }
     double force = importer->kilograms * importer->metres;
-    joint.break_force = bound_or(task, prim, "physics:breakForce", force, INFINITY);
+    joint.break_force = hw_usd_bound_or(task, prim, "physics:breakForce", force, INFINITY);
     joint.break_torque =
-        bound_or(task, prim, "physics:breakTorque", force * importer->metres, INFINITY);
+        hw_usd_bound_or(task, prim, "physics:breakTorque", force * importer->metres, INFINITY);
     joint.closes_loop |= hw_usd_bool_or(task, prim, "physics:excludeFromArticulation", false);
     joint.links_collide = hw_usd_bool_or(task, prim, "physics:collisionEnabled", false);
     return joint;
@@ -268,6 +260,24 @@ static bool ends_are_usable(const hw_usd_importer *importer, const char *name,
     return !missing && !left_body && ends[0].body != ends[1].body;
 }
 
+// Isaac Sim's older robots mean a fixed base by it.
+static void warn_of_free_root(const hw_usd_importer *importer, const hw_usd_prim *prim,
+                              const hw_joint *joint) {
+    if (joint->type != HW_JOINT_FREE || (joint->parent != HW_NONE && joint->child != HW_NONE) ||
+        importer->options->morph.fixed != HW_AUTO) {
+        return;
+    }
+    while (prim && !hw_usd_has_api(prim, "PhysicsArticulationRootAPI")) {
+        prim = prim->parent;
+    }
+    if (prim) {
+        hw_warn(
+            importer->task,
+            "%s: this joint to the world locks no axis, so the base floats; set fixed to pin it",
+            joint->name);
+    }
+}
+
 void hw_usd_read_joint(hw_usd_importer *importer, hw_usd_pending source) {
     const hw_usd_prim *prim = source.prim;
     if (!hw_usd_bool_or(importer->task, prim, "physics:jointEnabled", true)) {
@@ -286,6 +296,7 @@ void hw_usd_read_joint(hw_usd_importer *importer, hw_usd_pending source) {
     }
     hw_joint joint = read_motion(importer, source, JOINT_SCHEMAS[schema].type);
     set_frames(importer, ends, &joint);
+    warn_of_free_root(importer, prim, &joint);
     hw_switch self_collision = hw_usd_read_self_collision(importer->task, prim);
     for (int side = 0; side < 2; side++) {
         if (ends[side].body != HW_NONE) {

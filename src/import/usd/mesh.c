@@ -24,7 +24,7 @@ hw_usd_mesh *hw_usd_request_mesh(hw_arena *scratch, hw_usd_meshes *meshes, const
     }
     hw_usd_mesh *mesh = slot->pointer;
     for (size_t i = 0; i < part_count; i++) {
-        mesh->parts[i].has_material &= parts[i].has_material;
+        mesh->parts[i].hides_colors &= parts[i].hides_colors;
     }
     return mesh;
 }
@@ -379,7 +379,7 @@ static void read_parts(const reader *r, hw_usd_mesh *mesh) {
         hw_attributes *own = HW_NEW(r->out, hw_attributes);
         own->normals = take_attribute(r, &s, all.normals, 3);
         own->uvs = take_attribute(r, &s, all.uvs, 2);
-        own->colors = part->has_material ? own->colors : take_attribute(r, &s, all.colors, 4);
+        own->colors = part->hides_colors ? own->colors : take_attribute(r, &s, all.colors, 4);
         part->attributes = own;
         part->mesh = s.triangles ? take_mesh(r, &s) : mesh->whole;
     }

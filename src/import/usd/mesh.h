@@ -11,7 +11,7 @@
 typedef struct hw_usd_part {
     const hw_usd_prim *prim; // The subset, or the mesh.
     const char *uv_primvar;  // NULL for the usual names.
-    bool has_material;       // Then displayColor does not show.
+    bool hides_colors;       // Its material takes the place of displayColor.
     const hw_mesh *mesh;     // Once it is read. NULL if it has no faces.
     const hw_attributes *attributes;
 } hw_usd_part;
@@ -23,6 +23,7 @@ typedef struct hw_usd_mesh {
     bool collides, drawn; // What is needed of it. Parts are read only to be drawn.
     const hw_mesh *whole; // Once it is read. NULL if it has no faces or is malformed.
     const char *fault;    // How it is malformed, or NULL.
+    double rough_volume;  // 0 until something needs it.
 } hw_usd_mesh;
 
 // Empty when zeroed.
