@@ -76,6 +76,12 @@ static hw_inertial with_authored(hw_inertial inertial, const hw_inertial *author
     return inertial;
 }
 
+bool hw_link_needs_weighing(const hw_link *link) {
+    const hw_inertial *authored = &link->authored;
+    return !(authored->mass > 0 && hw_vec3_finite(authored->centre) &&
+             trace(hw_inertia_tensor(authored)) > 0);
+}
+
 static hw_inertial weigh_geom(const hw_geom *geom) {
     bool is_mesh = geom->type == HW_GEOM_MESH;
     hw_inertial solid = is_mesh && geom->collider ? geom->collider->solid

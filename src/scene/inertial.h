@@ -16,6 +16,9 @@ hw_inertial hw_transform_inertial(const hw_inertial *inertial, hw_affine transfo
 // Whether a real body could have it: positive moments, none larger than the other two together.
 bool hw_inertia_is_possible(hw_mat3 tensor);
 
+// Whether what its geoms weigh has any say in the link's mass properties.
+bool hw_link_needs_weighing(const hw_link *link);
+
 // Sets each link's `inertial` by the rules of UsdPhysics: the link's authored values win, then its
 // geoms', then their densities. A mesh geom weighs what its `collider->solid` does. A link with
 // nothing to weigh is massless when it is welded to another or static, and else weighs the

@@ -16,6 +16,7 @@ TASK_TEST(grams_and_centimetres_with_y_up_become_si) {
     assert_vec3_near(base->angular_velocity, HW_PI, 0, 0);
     assert_vec3_near(base->collision_geoms->size, 0.05, 0.05, 0.05);
     assert_close(base->collision_geoms->density, 2000);
+    assert_true(hw_link_needs_weighing(base) && !hw_link_needs_weighing(arm));
     assert_close(arm->authored.mass, 0.5);
     assert_close(scene.entities->mass_unit, 0.001);
     assert_vec3_near(arm->authored.centre, 0.01, 0.02, 0.03);
