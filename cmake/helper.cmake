@@ -33,3 +33,15 @@ else()
 endif()
 set_source_files_properties(src/import/helper.c PROPERTIES
                             COMPILE_DEFINITIONS HW_HELPER_FOLDER="${helper_folder}")
+
+# meshoptimizer is loaded on demand too, but in the library's own process, by the name that the
+# linker would have recorded.
+execute_process(COMMAND ${CMAKE_OBJDUMP} -p ${meshoptimizer_library} OUTPUT_VARIABLE elf_headers)
+if(elf_headers MATCHES "SONAME +([^\n]+)")
+  set(meshoptimizer_name ${CMAKE_MATCH_1})
+else()
+  set(meshoptimizer_name ${meshoptimizer_library})
+endif()
+set_source_files_properties(src/import/gltf/meshopt.c PROPERTIES
+                            COMPILE_DEFINITIONS HW_MESHOPTIMIZER="${meshoptimizer_name}")
+target_link_libraries(hullwright_dependencies INTERFACE ${CMAKE_DL_LIBS})

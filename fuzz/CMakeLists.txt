@@ -2,7 +2,9 @@
 if(NOT CMAKE_C_COMPILER_ID MATCHES Clang)
   message(FATAL_ERROR "The fuzz targets need clang")
 endif()
-target_compile_options(hullwright_objects PRIVATE -fsanitize=fuzzer-no-link)
+# Loops over an empty array add zero to a null pointer, which GCC and Clang define.
+target_compile_options(hullwright_objects PRIVATE -fsanitize=fuzzer-no-link
+                       -fno-sanitize=pointer-overflow)
 
 # Further arguments are definitions.
 function(add_fuzzer name source)

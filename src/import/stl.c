@@ -168,7 +168,9 @@ static void check_ending(hw_task *task, hw_bytes text) {
     hw_fail_expected(task, text, end, "\"endsolid\"");
 }
 
-static hw_mesh read_ascii(hw_task *task, hw_arena *out, hw_arena *scratch, hw_bytes text) {
+// Ends `for_text` when it can, since the text is several times the size of the mesh.
+static hw_mesh read_ascii(hw_task *task, hw_arena *out, hw_arena *scratch, hw_arena *for_text,
+                          hw_bytes text) {
     if (strncasecmp(skip_space(text.data), "solid", 5) != 0) {
         hw_fail(task, HW_ERROR_INPUT,
                 "it is not an STL file: it neither starts with \"solid\" nor has a binary header");
@@ -178,6 +180,7 @@ static hw_mesh read_ascii(hw_task *task, hw_arena *out, hw_arena *scratch, hw_by
     file.pieces = HW_ALLOC_ZERO(scratch, ascii_piece, piece_count);
     hw_parallel_for(task, scratch, piece_count, parse_piece, &file);
     check_ending(task, text);
+    hw_scratch_end(for_text);
 
     hw_text corners = {.arena = scratch};
     for (const ascii_piece *piece = file.pieces; piece < file.pieces + piece_count; piece++) {
@@ -194,11 +197,12 @@ static hw_mesh read_ascii(hw_task *task, hw_arena *out, hw_arena *scratch, hw_by
 void hw_read_stl(hw_mesh_reader *reader) {
     hw_task *task = reader->task;
     hw_arena *scratch = hw_scratch_begin(task);
-    hw_bytes bytes = hw_read_file(scratch, reader->path);
+    hw_arena *for_file = hw_child_arena(scratch);
+    hw_bytes bytes = hw_read_file(for_file, reader->path);
     hw_mesh *mesh = HW_NEW(reader->out, hw_mesh);
     *mesh = is_binary(bytes) ? read_binary(task, reader->out, scratch, bytes)
-                             : read_ascii(task, reader->out, scratch,
-                                          hw_decode_text(scratch, bytes, reader->path));
+                             : read_ascii(task, reader->out, scratch, for_file,
+                                          hw_decode_text(for_file, bytes, reader->path));
     hw_add_part(reader, (hw_mesh_part){.mesh = mesh, .transform = hw_identity_affine()});
     hw_scratch_end(scratch);
 }

@@ -3,6 +3,7 @@
 // follow appendices A and B of the extension's specification.
 #include "import/gltf/meshopt.h"
 
+#include <dlfcn.h>
 #include <meshoptimizer.h>
 
 #include "base/text.h"
@@ -137,31 +138,54 @@ static void decode_colors(uint8_t *data, size_t count, size_t stride) {
     }
 }
 
+static void close_library(void *library) {
+    dlclose(library);
+}
+
+// The library is loaded when a file needs it. Linking it, and the C++ runtime with it, would double
+// the time that the program takes to start.
+static void *find_function(hw_gltf *gltf, const char *name) {
+    void *library = dlopen(HW_MESHOPTIMIZER, RTLD_NOW);
+    if (library) {
+        hw_defer(gltf->scratch, close_library, library);
+    }
+    void *function = library ? dlsym(library, name) : NULL;
+    if (!function) {
+        hw_fail(gltf->task, HW_ERROR_IO, "reading it needs meshoptimizer; install it (%s)",
+                dlerror());
+    }
+    return function;
+}
+
+#define MESHOPT(gltf, name) ((__typeof__(name) *)find_function(gltf, #name))
+
 // meshoptimizer asserts on strides and counts that the extension forbids, so they are checked here.
-static bool decode(const char *mode, void *data, size_t count, size_t stride, stream in) {
+static bool decode(hw_gltf *gltf, const char *mode, void *data, size_t count, size_t stride,
+                   stream in) {
     if (hw_equal(mode, "ATTRIBUTES") && stride % CHANNEL_SIZE == 0) {
-        return byte_at(&in, 0) == VERSION_1
-                   ? decode_version_1(data, count, stride, in)
-                   : meshopt_decodeVertexBuffer(data, count, stride, in.data, in.size) == 0;
+        return byte_at(&in, 0) == VERSION_1 ? decode_version_1(data, count, stride, in)
+                                            : MESHOPT(gltf, meshopt_decodeVertexBuffer)(
+                                                  data, count, stride, in.data, in.size) == 0;
     }
     if (stride != 2 && stride != 4) {
         return false;
     }
     if (hw_equal(mode, "TRIANGLES") && count % 3 == 0) {
-        return meshopt_decodeIndexBuffer(data, count, stride, in.data, in.size) == 0;
+        return MESHOPT(gltf, meshopt_decodeIndexBuffer)(data, count, stride, in.data, in.size) == 0;
     }
     return hw_equal(mode, "INDICES") &&
-           meshopt_decodeIndexSequence(data, count, stride, in.data, in.size) == 0;
+           MESHOPT(gltf, meshopt_decodeIndexSequence)(data, count, stride, in.data, in.size) == 0;
 }
 
-static bool apply_filter(const char *filter, void *data, size_t count, size_t stride) {
+static bool apply_filter(hw_gltf *gltf, const char *filter, void *data, size_t count,
+                         size_t stride) {
     bool four_integers = stride == 4 || stride == 8;
     if (hw_equal(filter, "OCTAHEDRAL") && four_integers) {
-        meshopt_decodeFilterOct(data, count, stride);
+        MESHOPT(gltf, meshopt_decodeFilterOct)(data, count, stride);
     } else if (hw_equal(filter, "QUATERNION") && stride == 8) {
-        meshopt_decodeFilterQuat(data, count, stride);
+        MESHOPT(gltf, meshopt_decodeFilterQuat)(data, count, stride);
     } else if (hw_equal(filter, "EXPONENTIAL") && stride % 4 == 0) {
-        meshopt_decodeFilterExp(data, count, stride);
+        MESHOPT(gltf, meshopt_decodeFilterExp)(data, count, stride);
     } else if (hw_equal(filter, "COLOR") && four_integers) {
         decode_colors(data, count, stride);
     } else {
@@ -177,8 +201,8 @@ hw_bytes hw_gltf_decode_meshopt(hw_gltf *gltf, hw_gltf_object extension) {
     if (stride > 0 && stride <= MAX_STRIDE && count * stride <= packed.size * MAX_RATIO) {
         char *data = hw_gltf_expand(gltf, count, stride);
         stream in = {(const uint8_t *)packed.data, packed.size};
-        if (decode(hw_gltf_string(extension, "mode", ""), data, count, stride, in) &&
-            apply_filter(hw_gltf_string(extension, "filter", "NONE"), data, count, stride)) {
+        if (decode(gltf, hw_gltf_string(extension, "mode", ""), data, count, stride, in) &&
+            apply_filter(gltf, hw_gltf_string(extension, "filter", "NONE"), data, count, stride)) {
             return (hw_bytes){data, count * stride};
         }
     }
