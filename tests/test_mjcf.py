@@ -267,6 +267,14 @@ def test_a_distance_joint_is_a_rope(convert):
     assert model.nv == 6 and data.qpos[2] == pytest.approx(-0.5, abs=1e-3)
 
 
+def test_a_rope_too_short_for_a_straight_chain_stays_finite(convert):
+    rope = joint("Distance", "rope", None, "arm", "float physics:maxDistance = 0.5", at=((0, 0, 2), (0, 0, 0)))
+    model, data = convert(*arm(), rope)
+    assert trace(model, data, lambda: data.qvel[0], 1000).max() == pytest.approx(
+        math.sqrt(2 * G / ARM_INERTIA), rel=0.01
+    )
+
+
 def test_a_cone_limits_swing_but_not_twist(convert):
     cone = "float physics:coneAngle0Limit = 30\nfloat physics:coneAngle1Limit = 30"
     model, data = convert(

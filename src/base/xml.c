@@ -3,6 +3,8 @@
 #include <expat.h>
 #include <math.h>
 
+#include "base/context.h"
+
 enum {
     PARSE_BLOCK = 1 << 24, // expat counts bytes in an int.
     MAX_INDENT = 32,       // Levels. Past it a long chain of bodies would be mostly spaces.
@@ -125,7 +127,14 @@ const char *hw_xml_get(const hw_xml *element, const char *attribute) {
     return NULL;
 }
 
-// Parsing. A handler may fail the task: the parser belongs to an arena, and is not used again.
+// Parsing
+
+// The arguments of one of expat's handlers.
+typedef struct event {
+    const char *name, *text;
+    size_t size;
+    const char **attributes;
+} event;
 
 typedef struct reader {
     XML_Parser parser;
@@ -133,6 +142,8 @@ typedef struct reader {
     hw_xml *open;
     size_t depth;
     hw_text text; // expat hands text over in pieces.
+    event event;
+    bool failed;
 } reader;
 
 static void free_parser(void *parser) {
@@ -161,41 +172,69 @@ static void flush_text(reader *r) {
     r->text.count = 0;
 }
 
-static void on_start(void *user, const char *name, const char **attributes) {
+static void start_element(hw_task *task, void *user) {
     reader *r = user;
-    HW_CHECK_LIMIT(hw_arena_task(r->out), max_nesting, ++r->depth, "levels of XML elements");
+    HW_CHECK_LIMIT(task, max_nesting, ++r->depth, "levels of XML elements");
     flush_text(r);
-    r->open = add_parsed(r, HW_XML_ELEMENT, hw_string_copy(r->out, name));
-    for (hw_xml_attribute **slot = &r->open->attributes; *attributes; attributes += 2) {
+    r->open = add_parsed(r, HW_XML_ELEMENT, hw_string_copy(r->out, r->event.name));
+    hw_xml_attribute **slot = &r->open->attributes;
+    for (const char **pair = r->event.attributes; *pair; pair += 2, slot = &(*slot)->next) {
         *slot = HW_NEW(r->out, hw_xml_attribute);
-        (*slot)->name = hw_string_copy(r->out, attributes[0]);
-        (*slot)->value = hw_string_copy(r->out, attributes[1]);
-        slot = &(*slot)->next;
+        (*slot)->name = hw_string_copy(r->out, pair[0]);
+        (*slot)->value = hw_string_copy(r->out, pair[1]);
     }
 }
 
-static void on_end(void *user, const char *name) {
-    (void)name;
+static void end_element(hw_task *task, void *user) {
+    (void)task;
     reader *r = user;
     flush_text(r);
     r->open = r->open->parent;
     r->depth--;
 }
 
+static void add_text(hw_task *task, void *user) {
+    (void)task;
+    reader *r = user;
+    hw_append_bytes(&r->text, r->event.text, r->event.size);
+}
+
+static void add_markup(hw_task *task, void *user) {
+    (void)task;
+    reader *r = user;
+    flush_text(r);
+    add_parsed(r, HW_XML_MARKUP,
+               r->event.name ? hw_format(r->out, "<?%s %s?>", r->event.name, r->event.text)
+                             : hw_format(r->out, "<!--%s-->", r->event.text));
+}
+
+// A failure waits until expat has returned, since a parser that is jumped out of cannot be freed.
+static void handle(reader *r, void (*work)(hw_task *task, void *user), event what) {
+    r->event = what;
+    if (!r->failed && hw_catch(hw_arena_task(r->out), work, r) != HW_OK) {
+        r->failed = true;
+        XML_StopParser(r->parser, XML_FALSE);
+    }
+}
+
+static void on_start(void *user, const char *name, const char **attributes) {
+    handle(user, start_element, (event){name, .attributes = attributes});
+}
+
+static void on_end(void *user, const char *name) {
+    handle(user, end_element, (event){.name = name});
+}
+
 static void on_text(void *user, const char *text, int size) {
-    hw_append_bytes(&((reader *)user)->text, text, (size_t)size);
+    handle(user, add_text, (event){.text = text, .size = (size_t)size});
 }
 
 static void on_comment(void *user, const char *text) {
-    reader *r = user;
-    flush_text(r);
-    add_parsed(r, HW_XML_MARKUP, hw_format(r->out, "<!--%s-->", text));
+    handle(user, add_markup, (event){.text = text});
 }
 
 static void on_instruction(void *user, const char *target, const char *text) {
-    reader *r = user;
-    flush_text(r);
-    add_parsed(r, HW_XML_MARKUP, hw_format(r->out, "<?%s %s?>", target, text));
+    handle(user, add_markup, (event){target, .text = text});
 }
 
 // Without a handler, expat would skip the entity and say nothing.
@@ -226,7 +265,11 @@ hw_xml *hw_xml_parse(hw_arena *out, hw_bytes bytes, const char *path) {
     XML_SetExternalEntityRefHandler(parser, refuse_entity);
     do {
         size_t size = text.size < PARSE_BLOCK ? text.size : PARSE_BLOCK;
-        if (XML_Parse(parser, text.data, (int)size, size == text.size) != XML_STATUS_OK) {
+        enum XML_Status status = XML_Parse(parser, text.data, (int)size, size == text.size);
+        if (r.failed) {
+            hw_raise(task, &task->error);
+        }
+        if (status != XML_STATUS_OK) {
             hw_fail(task, HW_ERROR_INPUT, "line %lu: bad XML: %s", XML_GetCurrentLineNumber(parser),
                     XML_ErrorString(XML_GetErrorCode(parser)));
         }

@@ -3,6 +3,9 @@
 
 static const double LEAST_LEVER = 0.01, SMALL_GAP = 0.01; // Metres.
 
+static const double OFF_CENTRE = 1e-4; // Radians.
+static const double SPRING_RADIANS_PER_STEP = 0.03;
+
 typedef struct site_pair {
     const char *parent, *child;
 } site_pair;
@@ -54,12 +57,25 @@ static void add_equality(const constraint *c, const char *tag, hw_vec3 point) {
     }
 }
 
+// A limit that starts broken pulls without bound where the joints cannot follow it, as along a
+// straight chain. A spring does not.
+static void set_slack_spring(const constraint *c, hw_xml *rope, hw_range length) {
+    double mass = c->entity->mechanism.entity.links[c->joint->child].inertial.mass;
+    double frequency = SPRING_RADIANS_PER_STEP / c->mjcf->timestep;
+    hw_mjcf_set_range(rope, "springlength", length);
+    hw_xml_set_real(rope, "stiffness", mass * frequency * frequency);
+    hw_note_compromise(c->mjcf->files, c->joint->name,
+                       "a distance joint that starts outside its range became a spring");
+}
+
 static void add_rope(const constraint *c, hw_vec3 on_parent, hw_vec3 on_child, hw_range length) {
     site_pair sites = add_sites(c, on_parent, on_child);
     hw_xml *element =
         hw_mjcf_add(c->mjcf, c->mjcf->tendon, "spatial", HW_MJCF_TENDON, c->joint->name);
-    hw_mjcf_set_range(element, "range", length);
-    if (!c->starts_apart) {
+    if (c->starts_apart && c->joint->type == HW_JOINT_DISTANCE) {
+        set_slack_spring(c, element, length);
+    } else {
+        hw_mjcf_set_range(element, "range", length);
         hw_mjcf_harden(c->mjcf, element, "limit");
     }
     hw_xml_set(element, "group", "4");
@@ -67,12 +83,16 @@ static void add_rope(const constraint *c, hw_vec3 on_parent, hw_vec3 on_child, h
     hw_xml_set(hw_xml_add(element, "site"), "site", sites.child);
 }
 
-// Keeps two unit vectors within an angle of each other, with a rope between their tips.
-static void limit_angle(const constraint *c, hw_vec3 on_parent, hw_vec3 on_child, double angle) {
+// Keeps a unit vector of the child within `angle` of where it is when turned by `middle` about
+// `axis`, with a rope between the two tips.
+static void limit_angle(const constraint *c, hw_vec3 spoke, hw_vec3 axis, double middle,
+                        double angle) {
     if (angle < HW_PI) {
+        // MuJoCo weighs a rope by its direction at the start, so it must have some length then.
+        hw_vec3 centre = hw_rotate(hw_quat_from_axis_angle(axis, middle + OFF_CENTRE), spoke);
         double radius = lever(c);
-        add_rope(c, hw_scale(on_parent, radius), hw_scale(on_child, radius),
-                 (hw_range){-INFINITY, 2 * radius * sin(angle / 2)});
+        add_rope(c, hw_scale(centre, radius), hw_scale(spoke, radius),
+                 (hw_range){-INFINITY, 2 * radius * sin(hw_max(angle, OFF_CENTRE) / 2)});
     }
 }
 
@@ -83,7 +103,7 @@ static void add_cone_limit(const constraint *c) {
         hw_note_compromise(c->mjcf->files, joint->name,
                            "MJCF has no elliptic cone limit; wrote a round one of the wider angle");
     }
-    limit_angle(c, joint->cone_axis, joint->cone_axis,
+    limit_angle(c, joint->cone_axis, hw_perpendicular(joint->cone_axis), 0,
                 hw_max(joint->cone_limit[0], joint->cone_limit[1]));
 }
 
@@ -93,9 +113,8 @@ static void add_loop_hinge(const constraint *c) {
     add_equality(c, "connect", hw_scale(dof->axis, lever(c)));
     double half_range = (dof->limit.high - dof->limit.low) / 2;
     if (isfinite(half_range)) {
-        hw_vec3 spoke = hw_perpendicular(dof->axis);
-        hw_quat middle = hw_quat_from_axis_angle(dof->axis, dof->limit.low + half_range);
-        limit_angle(c, hw_rotate(middle, spoke), spoke, half_range);
+        limit_angle(c, hw_perpendicular(dof->axis), dof->axis, dof->limit.low + half_range,
+                    half_range);
     }
 }
 

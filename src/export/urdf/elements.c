@@ -95,10 +95,9 @@ static void set_mesh(hw_xml *owner, hw_pose pose, const char *file, hw_vec3 scal
     }
 }
 
-static hw_xml *add_collision(hw_xml *link, const hw_geom *geom, const hw_xml *pattern,
-                             hw_string_map *names) {
+static hw_xml *add_collision(hw_xml *link, const hw_xml *pattern, hw_string_map *names) {
     hw_xml *element = pattern ? hw_xml_add_copy(link, pattern) : hw_xml_add(link, "collision");
-    const char *name = pattern ? hw_xml_get(pattern, "name") : hw_short_name(geom->name);
+    const char *name = hw_xml_get(pattern, "name");
     if (name) {
         hw_xml_set(element, "name", hw_unique_name(link->arena, names, name));
     }
@@ -110,14 +109,14 @@ void hw_urdf_add_collider(hw_model_files *files, hw_xml *link, const hw_geom *ge
     if (is_primitive(geom)) {
         shapes parts = plain_shapes(files, geom, GROUND_HALF_WIDTH);
         for (size_t i = 0; i < parts.count; i++) {
-            set_primitive(add_collision(link, geom, pattern, names), &parts.geoms[i]);
+            set_primitive(add_collision(link, pattern, names), &parts.geoms[i]);
         }
         return;
     }
     hw_pieces pieces = hw_colliding_pieces(files, geom);
     for (size_t i = 0; i < pieces.count; i++) {
         const char *name = hw_format(files->arena, "%s_hull_%zu", geom->name, i);
-        set_mesh(add_collision(link, geom, pattern, names), geom->pose,
+        set_mesh(add_collision(link, pattern, names), geom->pose,
                  hw_mesh_asset(files, name, pieces, i, HW_ENCODE_STL, NULL, false), pieces.scale);
     }
 }

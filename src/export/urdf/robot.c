@@ -176,9 +176,8 @@ static const char *add_link(writer *w, const hw_link *link) {
         hw_urdf_add_visual(w->files, element, &link->visual_geoms[i], &w->materials,
                            &w->material_names);
     }
-    hw_string_map names = {0};
     for (size_t i = 0; i < link->collision_geom_count; i++) {
-        hw_urdf_add_collider(w->files, element, &link->collision_geoms[i], NULL, &names);
+        hw_urdf_add_collider(w->files, element, &link->collision_geoms[i], NULL, NULL);
     }
     return hw_xml_get(element, "name");
 }

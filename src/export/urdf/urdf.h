@@ -10,7 +10,7 @@ void hw_urdf_set_origin(hw_xml *owner, hw_pose pose);
 void hw_urdf_set_inertial(hw_xml *link, const hw_inertial *inertial);
 
 // Adds the <collision> elements of a geom to a link, each a copy of `pattern` unless that is NULL.
-// `names` holds those that are taken.
+// The copies take names that are not yet in `names`.
 void hw_urdf_add_collider(hw_model_files *files, hw_xml *link, const hw_geom *geom,
                           const hw_xml *pattern, hw_string_map *names);
 // `materials` maps each look to its name, and `names` holds those that are taken.

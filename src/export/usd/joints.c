@@ -81,7 +81,11 @@ static bool has_state(const hw_dof *dof) {
            !isnan(dof->requested_position);
 }
 
-// Whether DriveAPI falls short of it.
+// DriveAPI has no damping ratio, and of a motor only the force limit. MuJoCo's actuator has both.
+static bool has_drive_api(const hw_drive *drive) {
+    return drive->type != HW_DRIVE_NONE && drive->damping_ratio == 0;
+}
+
 static bool needs_actuator(const hw_drive *drive) {
     return drive->type == HW_DRIVE_MOTOR || drive->damping_ratio > 0;
 }
@@ -117,7 +121,7 @@ static const char *list_schemas(hw_usd_export *usd, const hw_planned_prim *prim,
         }
     }
     for (const labelled_dof *d = joint->dofs; d < joint->dofs + joint->dof_count; d++) {
-        const char *schemas[] = {d->dof->drive.type != HW_DRIVE_NONE ? "PhysicsDriveAPI" : NULL,
+        const char *schemas[] = {has_drive_api(&d->dof->drive) ? "PhysicsDriveAPI" : NULL,
                                  has_state(d->dof) ? "PhysicsJointStateAPI" : NULL,
                                  has_soft_limit(d->dof) ? "PhysxLimitAPI" : NULL};
         for (size_t i = 0; i < HW_COUNT_OF(schemas); i++) {
@@ -150,9 +154,9 @@ static void put_drive(hw_usd_export *usd, const labelled_dof *d) {
     const hw_drive *drive = &d->dof->drive;
     hw_put_token(usd, hw_format(usd->arena, "drive:%s:physics:type", d->instance), HW_USD_UNIFORM,
                  drive->type == HW_DRIVE_ACCELERATION ? "acceleration" : "force");
-    double share = needs_actuator(drive) ? 0 : 1 / fabs(d->unit); // Else both would push.
-    put_of(usd, "drive", d->instance, "physics:stiffness", drive->kp * share);
-    put_of(usd, "drive", d->instance, "physics:damping", drive->kv * share);
+
+    put_of(usd, "drive", d->instance, "physics:stiffness", drive->kp / fabs(d->unit));
+    put_of(usd, "drive", d->instance, "physics:damping", drive->kv / fabs(d->unit));
     put_of(usd, "drive", d->instance, "physics:targetPosition", drive->target * d->unit);
     put_of(usd, "drive", d->instance, "physics:targetVelocity", drive->target_velocity * d->unit);
     double force = hw_max(-drive->force_range.low, drive->force_range.high);
@@ -173,7 +177,7 @@ static void put_dof(hw_usd_export *usd, const labelled_dof *d, bool is_d6) {
                     hw_format(usd->arena, "%sphysics:%s", prefix, is_d6 ? "high" : "upperLimit"),
                     hw_max(a, b));
     }
-    if (dof->drive.type != HW_DRIVE_NONE) {
+    if (has_drive_api(&dof->drive)) {
         put_drive(usd, d);
     }
     if (has_state(dof)) {

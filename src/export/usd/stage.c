@@ -145,7 +145,8 @@ static void put_rigid_body(hw_usd_export *usd, const hw_link *link) {
 static bool is_scenery(const hw_entity *entity) {
     const hw_link *link = entity->links;
     return entity->link_count == 1 && entity->joint_count == 0 && link->fixed && !link->kinematic &&
-           link->collision_geom_count == 0 && !(link->authored.mass > 0);
+           link->collision_geom_count == 0 && link->visual_geom_count > 0 &&
+           !(link->authored.mass > 0);
 }
 
 static void write_link(hw_usd_export *usd, const hw_planned_prim *prim) {
