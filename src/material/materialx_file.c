@@ -7,6 +7,8 @@
 #include "material/formula.h"
 #include "usd/writer.h"
 
+enum { MAX_MATERIAL_NODES = 10000 };
+
 // A node within the use of a custom node that holds it, or else with no `caller`.
 typedef struct node {
     const hw_xml *element;
@@ -77,6 +79,11 @@ static node *node_of(document *file, const hw_xml *element, const node *caller) 
     const void *key[] = {element, caller};
     hw_map_value *slot = hw_string_map_insert(file->arena, &file->nodes, key, sizeof key, NULL);
     if (!slot->pointer) {
+        if (file->nodes.count > MAX_MATERIAL_NODES) {
+            hw_fail(file->task, HW_ERROR_INPUT,
+                    "%s:%zu: a material has more than %d nodes; a custom node may contain itself",
+                    file->path, element->line, MAX_MATERIAL_NODES);
+        }
         HW_CHECK_LIMIT(file->task, max_prims, ++file->prim_count, "MaterialX nodes");
         slot->pointer = HW_COPY(file->arena, node, (&(node){element, caller}), 1);
     }

@@ -3,6 +3,7 @@
 
 #define TEXCOORD "texcoord = uv;"
 #define ADDRESS_MODES "uaddressmode = 'periodic'; vaddressmode = 'periodic';"
+#define FILE_OR_DEFAULT "file = ''; default = unless_named(file);"
 #define LAYERS "fg = 0; bg = 0; mix = 1;"
 #define LUMA "lumacoeffs = vec(0.2722287, 0.6740818, 0.0536895);"
 #define OCTAVES "octaves = 3; lacunarity = 2; diminish = 0.5;"
@@ -15,45 +16,51 @@
     "texel = image(file, default, placed, uaddressmode, vaddressmode);"
 
 const hw_node_definition hw_pattern_nodes[] = {
+    // An image or a primvar that is named and missing gives no value, unless the node has a
+    // fallback,
+    // since the default of black or transparent would hide the model.
+    {"unless_named", "name = ''; value = 0;", "out = name == '' ? value : none;"},
+
     // USD.
     {"UsdUVTexture",
-     "file = none; st = uv; wrapS = 'repeat'; wrapT = 'repeat'; fallback = none; scale = 1;"
+     "file = ''; st = uv; wrapS = 'repeat'; wrapT = 'repeat'; fallback = none; scale = 1;"
      "bias = 0; sourceColorSpace = 'auto';",
-     "rgba = sample(file, st, wrapS, wrapT, sourceColorSpace) * scale + bias ?? fallback;"
+     "rgba = sample(file, st, wrapS, wrapT, sourceColorSpace) * scale + bias ?? fallback"
+     "    ?? unless_named(file, vec(0, 0, 0, 1));"
      "rgb = rgba.xyz; r = rgba.x; g = rgba.y; b = rgba.z; a = rgba.w; out = rgba;"},
-    {"UsdPrimvarReader", "varname = none; fallback = none;", "out = primvar(varname) ?? fallback;"},
+    {"UsdPrimvarReader", "varname = ''; fallback = unless_named(varname);",
+     "out = primvar(varname) ?? fallback;"},
     {"UsdTransform2d", "in = 0; rotation = 0; scale = 1; translation = 0;",
      "out = rotate2d(in * scale, -rotation) + translation;"},
 
     // Images.
-    {"image", "file = none; default = none;" TEXCOORD ADDRESS_MODES,
+    {"image", FILE_OR_DEFAULT TEXCOORD ADDRESS_MODES,
      "out = sample(file, texcoord, uaddressmode, vaddressmode, is_color ? 'auto' : 'data')"
      "      ?? default;"},
-    {"tiledimage",
-     "file = none; default = none;" TILING "realworldimagesize = 1; realworldtilesize = 1;",
+    {"tiledimage", FILE_OR_DEFAULT TILING "realworldimagesize = 1; realworldtilesize = 1;",
      "out = image(file, default,"
      "            (texcoord * uvtiling - uvoffset) / realworldimagesize * realworldtilesize);"},
-    {"hextiledimage", "file = none; default = none; tiling = 1;" TEXCOORD,
+    {"hextiledimage", FILE_OR_DEFAULT "tiling = 1;" TEXCOORD,
      "out = note('a hextiledimage repeats on a square grid instead',"
      "           image(file, default, texcoord * tiling));"},
-    {"triplanarprojection", "filex = none; default = none;",
+    {"triplanarprojection", "filex = ''; default = unless_named(filex);",
      "out = note('a triplanarprojection follows the texture coordinates instead',"
      "           image(filex, default));"},
-    {"gltf_image",
-     "file = none; factor = 1; default = none; operationorder = width == 4;" GLTF_PLACEMENT,
+    {"gltf_image", FILE_OR_DEFAULT "factor = 1; operationorder = width == 4;" GLTF_PLACEMENT,
      GLTF_TEXEL "out = factor * texel;"},
-    {"gltf_colorimage", "file = none; default = none; color = 1; geomcolor = 1;" GLTF_PLACEMENT,
+    {"gltf_colorimage", FILE_OR_DEFAULT "color = 1; geomcolor = 1;" GLTF_PLACEMENT,
      "placed = place2d(texcoord, pivot, 1 / scale, -rotate, offset * vec(-1, 1));"
      "texel = sample(file, placed, uaddressmode, vaddressmode, 'auto') ?? default;"
      "out = texel * color * geomcolor; outcolor = out.xyz; outa = out.w;"},
-    {"gltf_normalmap", "file = none; default = none; operationorder = 0;" GLTF_PLACEMENT,
+    {"gltf_normalmap", "file = ''; default = vec(0.5, 0.5, 1); operationorder = 0;" GLTF_PLACEMENT,
      GLTF_TEXEL "out = normalmap(texel.xyz);"},
     {"fileTexture", "inColor = none; colorGain = 1; colorOffset = 0;",
      "out = inColor * colorGain + colorOffset;"},
 
     // Geometry. Directions are in tangent space.
     {"texcoord", "", "out = uv;"},
-    {"geompropvalue", "geomprop = none; default = none;", "out = primvar(geomprop) ?? default;"},
+    {"geompropvalue", "geomprop = ''; default = unless_named(geomprop);",
+     "out = primvar(geomprop) ?? default;"},
     {"geomcolor", "", "out = primvar('displayColor');"},
     {"position", "", "out = point;"},
     {"normal", "", "out = vec(0, 0, 1);"},
@@ -118,7 +125,7 @@ const hw_node_definition hw_pattern_nodes[] = {
     {"noise3d", "amplitude = 1; pivot = 0; position = point;",
      "out = vector_noise(position, vec(19, 73, 29)) * amplitude + pivot;"},
     {"octave_sum", "p = 0; channel = 3;" OCTAVES,
-     "out = octaves < 1 ? 0 : perlin(p, channel)"
+     "out = octaves < 1 ? 0 * channel : perlin(p, channel)"
      "    + diminish * octave_sum(p * lacunarity, channel, octaves - 1, lacunarity, diminish);"},
     {"fractal", "p = 0; shift = 0;" OCTAVES,
      "first = octave_sum(p, width > 2 ? vec(0, 1, 2) : 3, octaves, lacunarity, diminish);"
@@ -184,7 +191,7 @@ const hw_node_definition hw_pattern_nodes[] = {
     {"rotate3d", "in = 0; amount = 0; axis = vec(0, 1, 0);",
      "angle = amount * 0.017453292519943295; unit = normalize(axis);"
      "out = mix(in, unit * sum(unit * in), cos(angle)) + crossproduct(in, unit) * sin(angle);"},
-    {"place2d", "texcoord = uv; pivot = 0; scale = 1; rotate = 0; offset = 0; operationorder = 0;",
+    {"place2d", "texcoord = 0; pivot = 0; scale = 1; rotate = 0; offset = 0; operationorder = 0;",
      "p = texcoord - pivot;"
      "out = pivot + (operationorder ? rotate2d(p - offset, rotate) / scale"
      "                              : rotate2d(p / scale, rotate) - offset);"},
@@ -250,6 +257,7 @@ const hw_node_definition hw_pattern_nodes[] = {
     {"ifgreater_boolean", "value1 = 1; value2 = 0;", "out = value1 > value2;"},
     {"ifgreatereq_boolean", "value1 = 1; value2 = 0;", "out = value1 >= value2;"},
     {"ifequal_boolean", "value1 = 0; value2 = 0;", "out = value1 == value2;"},
+    {"ifequal_booleanI", "value1 = 1; value2 = 0;", "out = value1 == value2;"},
     {"switch",
      "which = 0;" BRANCHES
      "in3 = 0; in4 = 0; in5 = 0; in6 = 0; in7 = 0; in8 = 0; in9 = 0; in10 = 0;",
@@ -264,6 +272,9 @@ const hw_node_definition hw_pattern_nodes[] = {
     // Channels.
     {"dot", "in = 0;", "out = in;"},
     {"convert", "in = 0;", "out = in;"},
+    {"convert_color3", "in = vec(0, 0, 0);", "out = in;"},
+    {"convert_vector2", "in = vec(0, 0);", "out = in;"},
+    {"convert_vector3", "in = vec(0, 0, 0);", "out = in;"},
     {"swizzle", "in = 0; channels = none;", "out = swizzle(in, channels);"},
     {"extract", "in = 0; index = 0;", "out = switch(index, in.x, in.y, in.z, in.w);"},
     {"combine2", BRANCHES, "out = vec(in1, in2);"},

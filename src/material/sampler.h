@@ -16,8 +16,8 @@ const hw_byte_tables *hw_make_byte_tables(hw_arena *out);
 
 // Clamps, and takes NaN as 0.
 static inline uint8_t hw_to_byte(const hw_byte_tables *tables, double value, bool srgb) {
-    value = hw_clamp(value, 0, 1);
-    return srgb ? tables->srgb[(int)(value * HW_SRGB_STEPS + 0.5)] : (uint8_t)(value * 255 + 0.5);
+    double rounded = hw_clamp(value, 0, 1) * (srgb ? HW_SRGB_STEPS : UINT8_MAX) + 0.5;
+    return srgb ? tables->srgb[(int)rounded] : (uint8_t)rounded;
 }
 
 // The four texels that a bilinear sample blends.

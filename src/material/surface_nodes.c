@@ -20,6 +20,9 @@ const hw_node_definition hw_unknown_surface = {
     "Roughness = roughness ?? reflection_roughness; Metallic = metallic ?? metalness;"};
 
 #define FLAT "vec(0, 0, 1);"
+#define MAYA_INPUTS "color = 0.5; diffuse = 0.8; transparency = 0; incandescence = 0;"
+#define MAYA_BODY                                                                                  \
+    "Diffuse = color * diffuse; Emissive = incandescence; Opacity = 1 - average(transparency);"
 #define OMNI_PLACEMENT                                                                             \
     "texture_scale = 1; texture_translate = 0; texture_rotate = 0; project_uvw = 0;"               \
     "flip_tangent_u = 0; flip_tangent_v = 1;"
@@ -129,8 +132,10 @@ const hw_node_definition hw_surface_nodes[] = {
     {"surface_unlit", "emission = 1; emission_color = 1; transmission = 0; opacity = 1;",
      "Diffuse = 0; Emissive = emission * emission_color; Opacity = opacity * (1 - transmission);"
      "Roughness = 1;"},
-    {"lambert", "color = 0.5; diffuse = 0.8; transparency = 0; incandescence = 0;",
-     "Diffuse = color * diffuse; Emissive = incandescence; Opacity = 1 - average(transparency);"},
+    // Maya's own.
+    {"lambert", MAYA_INPUTS, MAYA_BODY},
+    {"phong", MAYA_INPUTS, MAYA_BODY},
+    {"blinn", MAYA_INPUTS, MAYA_BODY},
 
     // MDL. A data texture gives one number by alpha, average, luminance or maximum.
     {"mdl_lookup", "file = none; st = uv; space = 'auto';",

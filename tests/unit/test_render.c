@@ -128,9 +128,10 @@ TASK_TEST(an_edge_blends_by_what_it_covers) {
     hw_geom geom = card(paint(arena, 0, 0, 0), 0);
     geom.pose.pos.x = 1 + 1.0 / SIDE; // Through the middle of a pixel.
     hw_pixels *picture = draw(arena, &geom, 1, front_options());
-    double values[3];
+    const uint8_t *row = pixel(picture, SIDE / 2 - 1, 10);
+double values[3];
     for (size_t i = 0; i < 3; i++) {
-        values[i] = hw_srgb_to_linear(pixel(picture, SIDE / 2 - 1 + i, 10)[0] / 255.0);
+        values[i] = hw_srgb_to_linear(row[4 * i] / 255.0);
     }
     assert_near(values[1], (values[0] + values[2]) / 2, 0.02);
 }

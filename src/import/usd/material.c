@@ -10,6 +10,7 @@ typedef struct source {
     const hw_usd_prim *prim;
     const char *path;
     hw_usd_network network;
+    bool shows_display_color;
 } source;
 
 struct hw_usd_materials {
@@ -158,8 +159,34 @@ static const hw_texture *load_image(void *user, const char *path) {
     return slot->pointer;
 }
 
+// Whether the surface's colour is displayColor, which then goes nowhere else.
+static bool shows_display_color(const hw_usd_network *network) {
+    const hw_shader *surface = network->surface;
+    const hw_shader_input *color = hw_find_shader_input(surface, "diffuseColor");
+    const hw_shader_input *name = color ? hw_find_shader_input(color->source, "varname") : NULL;
+    if (!name || !name->text || !hw_equal(name->text, "displayColor")) {
+        return false;
+    }
+    size_t uses = 0;
+    for (size_t i = 0; i < surface->inputs.count; i++) {
+        uses += surface->inputs.items[i].source == color->source;
+    }
+    return uses == 1;
+}
+
+// Such a material becomes white where the mesh keeps its own colours.
+static bool is_tinted(const conversion *work) {
+    const hw_usd_prim *prim = work->prim;
+    return work->from->shows_display_color &&
+           (hw_equal(prim->type_name, "Mesh") || hw_equal(prim->type_name, "GeomSubset")) &&
+           find_primvar(work->materials->task, prim, "displayColor").varies;
+}
+
 // A material may give a primvar a value for the prims that lack it.
 static primvar primvar_for(const conversion *work, const char *name) {
+    if (hw_equal(name, "displayColor") && is_tinted(work)) {
+        return (primvar){{1, 1, 1}, 3};
+    }
     primvar found = find_primvar(work->materials->task, work->prim, name);
     return found.size ? found : find_primvar(work->materials->task, work->from->prim, name);
 }
@@ -214,6 +241,7 @@ static source *source_of(hw_usd_materials *materials, const hw_usd_prim *materia
     source *fresh = HW_NEW(scratch, source);
     *fresh = (source){material, hw_usd_prim_path(scratch, material), {.fingerprint = {scratch}}};
     attempt(&(conversion){materials, fresh}, read_network);
+    fresh->shows_display_color = shows_display_color(&fresh->network);
     hw_text *key = &fresh->network.fingerprint;
     const void *origin = hw_usd_data_id(material);
     hw_append_bytes(key, &origin, sizeof origin);
@@ -250,7 +278,8 @@ hw_usd_look hw_usd_find_look(hw_usd_materials *materials, const hw_usd_prim *pri
     const hw_converted_material *result =
         from && from->network.surface ? converted(materials, from, prim) : NULL;
     if (result && result->has_color) {
-        return (hw_usd_look){&result->material, result->uv_primvar};
+        return (hw_usd_look){&result->material, result->uv_primvar,
+                             is_tinted(&(conversion){materials, from, prim})};
     }
     return (hw_usd_look){display_material(materials, prim)};
 }

@@ -18,6 +18,7 @@ typedef struct hw_usd_look {
     // displayColor or displayOpacity, or when the colours that vary over the mesh are what shows.
     const hw_material *material;
     const char *uv_primvar; // What its textures are placed by, such as "st", or NULL if unstated.
+    bool tinted;            // The colours that vary over the mesh multiply the material's.
 } hw_usd_look;
 
 // Takes a shape, or a GeomSubset of one.

@@ -1,22 +1,15 @@
 #include "import/usd/material_binding.h"
 
 #include "base/text.h"
+#include "import/usd/collection.h"
 
 static const char BINDING[] = "material:binding";
-
-// The prims that a collection names. Each decides for its descendants, up to the next that does.
-typedef enum membership {
-    UNLISTED,
-    EXCLUDED,
-    INCLUDED_ALONE,
-    INCLUDED_WITH_DESCENDANTS
-} membership;
 
 typedef struct binding {
     const char *purpose;
     const hw_usd_prim *material;
-    hw_map *collection; // Of memberships by prim, or NULL for a direct binding.
-    bool stronger;      // Than the bindings of descendants.
+    const hw_usd_collection *collection; // NULL for a direct binding.
+    bool stronger;                       // Than the bindings of descendants.
 } binding;
 
 // Collection bindings come first, in order.
@@ -36,60 +29,6 @@ hw_usd_bindings *hw_usd_bindings_begin(hw_arena *scratch, const hw_usd_stage *st
     return bindings;
 }
 
-static void list_prim(const hw_usd_bindings *all, hw_map *collection, const char *path,
-                      membership kind) {
-    const hw_usd_prim *prim = hw_usd_find_prim(all->stage, path);
-    if (prim && !strchr(path, '.')) {
-        hw_map_insert(all->arena, collection, prim->index, NULL)->index = kind;
-    }
-}
-
-// `path` is "/prim.collection:name". Collections may include each other, even in a cycle.
-static void read_collection(const hw_usd_bindings *all, const char *path, hw_string_map *visited,
-                            hw_map *collection, size_t depth) {
-    hw_arena *arena = all->arena;
-    const hw_usd_prim *owner = hw_usd_find_prim(all->stage, path);
-    const char *name = strstr(path, ".collection:");
-    bool added;
-    hw_string_map_insert(arena, visited, path, strlen(path), &added);
-    if (!owner || !name++ || !added) {
-        return;
-    }
-    HW_CHECK_LIMIT(all->task, max_nesting, depth, "collections within collections");
-    const char *rule =
-        hw_usd_get_string(arena, owner, hw_format(arena, "%s:expansionRule", name), "");
-    membership kind = hw_equal(rule, "explicitOnly") ? INCLUDED_ALONE : INCLUDED_WITH_DESCENDANTS;
-    bool includes_root = false;
-    hw_usd_get_bool(all->task, owner, hw_format(arena, "%s:includeRoot", name), &includes_root);
-    if (includes_root) {
-        list_prim(all, collection, "/", kind);
-    }
-    hw_string_list includes =
-        hw_usd_get_targets(arena, owner, hw_format(arena, "%s:includes", name));
-    for (size_t i = 0; i < includes.count; i++) {
-        read_collection(all, includes.items[i], visited, collection, depth + 1);
-        list_prim(all, collection, includes.items[i], kind);
-    }
-    hw_string_list excludes =
-        hw_usd_get_targets(arena, owner, hw_format(arena, "%s:excludes", name));
-    for (size_t i = 0; i < excludes.count; i++) {
-        list_prim(all, collection, excludes.items[i], EXCLUDED);
-    }
-    if (*hw_usd_get_string(arena, owner, hw_format(arena, "%s:membershipExpression", name), "")) {
-        hw_warn(all->task, "%s: a membershipExpression is not read, and binds no material", path);
-    }
-}
-
-static bool is_member(const hw_map *collection, const hw_usd_prim *prim) {
-    for (const hw_usd_prim *at = prim; at; at = at->parent) {
-        const hw_map_value *listed = hw_map_find(collection, at->index);
-        if (listed && (at == prim || listed->index != INCLUDED_ALONE)) {
-            return listed->index != EXCLUDED;
-        }
-    }
-    return false;
-}
-
 // `name` is "material:binding[:purpose]" or "material:binding:collection[:purpose]:name".
 static void read_binding(const hw_usd_bindings *all, const hw_usd_prim *prim, const char *name,
                          bool by_collection, binding_list *list) {
@@ -102,8 +41,7 @@ static void read_binding(const hw_usd_bindings *all, const hw_usd_prim *prim, co
     hw_string_list targets = hw_usd_get_targets(arena, prim, name);
     for (size_t i = 0; i < targets.count && targets.count == 1U + by_collection; i++) {
         if (by_collection && strchr(targets.items[i], '.')) {
-            result.collection = HW_NEW(arena, hw_map);
-            read_collection(all, targets.items[i], &(hw_string_map){0}, result.collection, 0);
+            result.collection = hw_usd_read_collection(arena, all->stage, targets.items[i]);
             continue;
         }
         result.material = hw_usd_find_prim(all->stage, targets.items[i]);
@@ -150,7 +88,7 @@ const hw_usd_prim *hw_usd_resolve_binding(hw_usd_bindings *bindings, const hw_us
         for (size_t i = 0; i < list->count; i++) {
             const binding *offer = &list->items[i];
             if (hw_equal(offer->purpose, purpose) && (!material || offer->stronger) &&
-                (!offer->collection || is_member(offer->collection, prim))) {
+                (!offer->collection || hw_usd_collection_has(offer->collection, prim))) {
                 material = offer->material;
                 break;
             }
