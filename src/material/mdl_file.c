@@ -38,10 +38,13 @@ static const char *token_end(const char *at, const char *end) {
 static void split_tokens(source *file, hw_bytes text) {
     const char *end = text.data + text.size;
     for (const char *at = text.data; at < end;) {
-        if (at + 1 < end && at[0] == '/' && (at[1] == '/' || at[1] == '*')) {
-            const char *close = at[1] == '/' ? "\n" : "*/";
-            at = memmem(at + 2, (size_t)(end - at - 2), close, strlen(close));
-            at = at ? at + strlen(close) : end;
+        if (at + 1 < end && at[0] == '/' && at[1] == '/') {
+            while (at < end && *at != '\n' && *at != '\r') {
+                at++;
+            }
+        } else if (at + 1 < end && at[0] == '/' && at[1] == '*') {
+            at = memmem(at + 2, (size_t)(end - at - 2), "*/", 2);
+            at = at ? at + 2 : end;
         } else if ((unsigned char)*at <= ' ') {
             at++;
         } else {

@@ -206,6 +206,13 @@ static const answer ANSWERS[] = {
     {"ND_worleynoise2d_vector3 texcoord=0.5,0.75 jitter=0", "0.25,0.75,1.0307764"},
     {"ND_worleynoise3d_float position=0.5,0.2,0.1 jitter=0", "0.5"},
     {"ND_unifiednoise2d_float texcoord=3,4 outmin=2 outmax=4", "3"},
+    // Computed apart from this code, by the steps of MaterialX's GLSL.
+    {"ND_noise2d_vector4 texcoord=1.3,-2.6", "0.312396,0.699420,-0.475755,-0.043631"},
+    {"ND_noise3d_vector3 position=1.3,-2.6,0.2", "0.577647,0.555582,0.167746"},
+    {"ND_cellnoise2d_float texcoord=1.3,-2.6", "0.209509"},
+    {"ND_cellnoise3d_float position=1.3,-2.6,0.2", "0.415510"},
+    {"ND_worleynoise2d_vector3 texcoord=1.3,-2.6", "0.139660,0.674734,1.292104"},
+    {"ND_worleynoise3d_vector3 position=1.3,-2.6,0.2", "0.214432,0.720338,0.779460"},
     {"ND_normal_vector3", "0,0,1"},
     {"ND_tangent_vector3", "1,0,0"},
     {"ND_bitangent_vector3", "0,1,0"},
@@ -457,7 +464,7 @@ TASK_TEST(omnipbr_reads_its_textures) {
 }
 
 static const char PRESETS[] =
-    "mdl 1.4;\r\nusing ::OmniPBR import OmniPBR; // export material Oak(*) = Wrong(\r\n"
+    "mdl 1.4;\r\nusing ::OmniPBR import OmniPBR; // export material Oak(*) = Wrong(\r"
     "export material Oak(*) [[ anno::key_words(string[](\"a ) = \\\" b\")) ]]\r\n"
     " = OmniPBR::OmniPBR( /* diffuse_tint: color(9), */ diffuse_tint: color(.5f, 1.f, 2e-1f),\r\n"
     "  diffuse_texture: texture_2d(\"./oak é.png\", ::tex::gamma_linear), ao_texture: "
