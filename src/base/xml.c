@@ -143,7 +143,7 @@ typedef struct reader {
     size_t depth;
     hw_text text; // expat hands text over in pieces.
     event event;
-    bool failed;
+    hw_status status; // Of the first handler that failed.
 } reader;
 
 static void free_parser(void *parser) {
@@ -211,8 +211,10 @@ static void add_markup(hw_task *task, void *user) {
 // A failure waits until expat has returned, since a parser that is jumped out of cannot be freed.
 static void handle(reader *r, void (*work)(hw_task *task, void *user), event what) {
     r->event = what;
-    if (!r->failed && hw_catch(hw_arena_task(r->out), work, r) != HW_OK) {
-        r->failed = true;
+    if (r->status == HW_OK) {
+        r->status = hw_catch(hw_arena_task(r->out), work, r);
+    }
+    if (r->status != HW_OK) {
         XML_StopParser(r->parser, XML_FALSE);
     }
 }
@@ -266,7 +268,8 @@ hw_xml *hw_xml_parse(hw_arena *out, hw_bytes bytes, const char *path) {
     do {
         size_t size = text.size < PARSE_BLOCK ? text.size : PARSE_BLOCK;
         enum XML_Status status = XML_Parse(parser, text.data, (int)size, size == text.size);
-        if (r.failed) {
+        if (r.status != HW_OK) {
+            task->error.status = r.status;
             hw_raise(task, &task->error);
         }
         if (status != XML_STATUS_OK) {

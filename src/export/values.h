@@ -36,11 +36,6 @@ static inline const char *hw_dof_name(hw_arena *out, const hw_joint *joint, cons
                            'X' + hw_nearest_axis(dof->axis));
 }
 
-// Where the file wants a degree of freedom before the first step, which the poses may not show.
-static inline double hw_start_position(const hw_dof *dof) {
-    return isnan(dof->requested_position) ? dof->position : dof->requested_position;
-}
-
 // The parent's frame of a link's one joint, moved to agree with the links' poses where the file's
 // does not. A tree of bodies has no way to say that a joint starts apart.
 static inline hw_pose hw_agreeing_parent_frame(const hw_entity *entity, const hw_link *link) {

@@ -214,9 +214,9 @@ static const char *add_scalar_joint(hw_mjcf *mjcf, hw_xml *body, const char *nam
     if (c.stiffness > 0 && dof->spring_position != 0) {
         hw_xml_set_real(element, "springref", dof->spring_position);
     }
-    set_state(mjcf, element,
-              (hw_mjcf_state){
-                  1, {hw_start_position(dof)}, {dof->velocity}, !isnan(dof->requested_position)});
+    set_state(
+        mjcf, element,
+        (hw_mjcf_state){1, {hw_dof_start(dof)}, {dof->velocity}, !isnan(dof->requested_position)});
     add_actuator(mjcf, &c, element);
     return hw_mjcf_name(element);
 }

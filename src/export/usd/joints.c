@@ -77,8 +77,7 @@ static bool is_limited(const hw_dof *dof) {
 }
 
 static bool has_state(const hw_dof *dof) {
-    return fabs(hw_start_position(dof)) > 1e-6 || dof->velocity != 0 ||
-           !isnan(dof->requested_position);
+    return fabs(hw_dof_start(dof)) > 1e-6 || dof->velocity != 0 || !isnan(dof->requested_position);
 }
 
 // DriveAPI has no damping ratio, and of a motor only the force limit. MuJoCo's actuator has both.
@@ -181,7 +180,7 @@ static void put_dof(hw_usd_export *usd, const labelled_dof *d, bool is_d6) {
         put_drive(usd, d);
     }
     if (has_state(dof)) {
-        put_of(usd, "state", d->instance, "physics:position", hw_start_position(dof) * d->unit);
+        put_of(usd, "state", d->instance, "physics:position", hw_dof_start(dof) * d->unit);
         put_of(usd, "state", d->instance, "physics:velocity", dof->velocity * d->unit);
     }
     if (dof->soft_limit) {
