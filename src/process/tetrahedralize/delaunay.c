@@ -169,6 +169,9 @@ void hw_delaunay_commit(hw_delaunay *d, hw_vec3 point, hw_label label) {
 hw_mesh hw_delaunay_boundary(hw_arena *out, const hw_delaunay *d, const uint32_t **faces) {
     HW_ARRAY(hw_triangle) triangles = {0};
     HW_ARRAY(uint32_t) numbers = {0};
+    // A sphere has twice as many faces as vertices.
+    HW_RESERVE(out, &triangles, 3 * d->points.count);
+    HW_RESERVE(out, &numbers, 3 * d->points.count);
     for (uint32_t c = 0; c < d->cells.count; c++) {
         const hw_cell *cell = &d->cells.items[c];
         for (uint32_t corner = 0; corner < 4 && cell->label == HW_INSIDE; corner++) {

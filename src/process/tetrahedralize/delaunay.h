@@ -20,7 +20,8 @@ typedef struct hw_cell {
     uint32_t across[4]; // The same face in the neighbouring cell, or HW_NO_INDEX.
     uint32_t visit;
     uint8_t label;
-    uint8_t passed, relabellings; // For the caller, and zero in a new cell.
+    // For the caller, and zero in a new cell: counts, and a bit for each face.
+    uint8_t relabellings, passed, failed;
 } hw_cell;
 
 typedef struct hw_cavity_wall {

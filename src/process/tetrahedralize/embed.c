@@ -1,12 +1,13 @@
 #include <string.h>
 
+#include "base/map.h"
 #include "base/parallel.h"
 #include "geometry/bvh.h"
 #include "geometry/distance.h"
 #include "process/tetrahedralize/tet.h"
 #include "process/tetrahedralize/tetrahedralize.h"
 
-enum { EMBED_BLOCK = 1024 };
+enum { EMBED_BLOCK = 2048, RECENT_COUNT = 512 };
 
 typedef struct embedding_job {
     const hw_tets *tets;
@@ -58,8 +59,16 @@ static double try_tet(uint32_t index, double limit, void *user) {
 static void embed_range(size_t begin, size_t end, void *user) {
     const embedding_job *job = user;
     tet_search search = {job->tets};
+    size_t recent[RECENT_COUNT] = {0};
     for (size_t i = begin; i < end; i++) {
         search.point = job->points[i];
+        // An STL file gives each position about six times.
+        size_t *twin = &recent[hw_hash_bytes(&search.point, sizeof search.point) % RECENT_COUNT];
+        if (*twin >= begin && *twin < i && hw_vec3_equal(job->points[*twin], search.point)) {
+            memcpy(&job->results[i], &job->results[*twin], sizeof *job->results);
+            continue;
+        }
+        *twin = i;
         double limit = try_tet(search.best.tet, INFINITY, &search);
         if (limit > 0) {
             hw_bvh_visit_near(&job->tree, search.point, limit, try_tet, &search);

@@ -4,7 +4,7 @@
 
 #include "process/tetrahedralize/tet_mesh.h"
 
-enum { MAX_RING = 64 };
+enum { MAX_RING = 64, MAX_RELABELLINGS = 2, MAX_RULINGS = 6 };
 
 // A cell with a sharper dihedral is peeled off the surface, if it is thin as well.
 static const double SLIVER_DEGREES = 17;
@@ -18,6 +18,7 @@ static const double DEEP_SINE = 0.7;
 typedef struct tidying {
     hw_arena *scratch;
     hw_delaunay *d;
+    const hw_site *sites;
     double sliver_quality, max_thickness;
     HW_ARRAY(uint32_t) pending;
 } tidying;
@@ -28,6 +29,11 @@ typedef struct ring {
     int count;
     int changes; // Of label, from one cell to the next. A manifold edge has none or two.
 } ring;
+
+static bool touches_outer(hw_tet tet) {
+    return hw_min_size(hw_min_size(tet.v[0], tet.v[1]), hw_min_size(tet.v[2], tet.v[3])) <
+           HW_OUTER_VERTICES;
+}
 
 static bool is_inside(const hw_delaunay *d, uint32_t cell) {
     return d->cells.items[cell].label == HW_INSIDE;
@@ -62,28 +68,28 @@ static double thickness(const hw_delaunay *d, uint32_t cell) {
     hw_tet tet = d->cells.items[cell].tet;
     double twice_area = 0;
     for (uint32_t corner = 0; corner < 4; corner++) {
-        if (tet.v[corner] < HW_OUTER_VERTICES) {
-            return INFINITY;
-        }
+
         hw_triangle face = hw_tet_face(tet, corner);
         twice_area += hw_length(hw_triangle_normal(p[face.v[0]], p[face.v[1]], p[face.v[2]]));
     }
-    return 12 * hw_tet_volume(p, tet) / twice_area;
+    return touches_outer(tet) ? INFINITY : 12 * hw_tet_volume(p, tet) / twice_area;
 }
 
 static void relabel(tidying *t, uint32_t cell) {
     hw_cell *c = &t->d->cells.items[cell];
     c->label = c->label == HW_INSIDE ? HW_OUTSIDE : HW_INSIDE;
     c->relabellings++;
+    c->passed = c->failed = 0;
     HW_PUSH(t->scratch, &t->pending, cell);
     for (int corner = 0; corner < 4; corner++) {
+        t->d->cells.items[c->across[corner] / 4].passed &= ~(1U << c->across[corner] % 4);
         HW_PUSH(t->scratch, &t->pending, c->across[corner] / 4);
     }
 }
 
 // Where the body touches itself along an edge, the thinnest run of cells changes sides.
 static bool mend_ring(tidying *t, const ring *r) {
-    enum { MAX_RELABELLINGS = 2 };
+
     double least = t->max_thickness;
     int best_start = 0;
     int best_length = 0;
@@ -113,13 +119,22 @@ static bool mend_ring(tidying *t, const ring *r) {
     return best_length > 0;
 }
 
+// Less on a thin wall or a wire, which is made of thin cells.
+static double thin_for(const tidying *t, uint32_t cell) {
+    double allowance = 0;
+    for (int k = 0; k < 4; k++) {
+        allowance += t->sites[t->d->cells.items[cell].tet.v[k]].allowance / 4;
+    }
+    return THIN_SHARE / HW_TOLERANCE_SHARE * allowance;
+}
+
 // `open` has a bit for each face that is on the boundary.
 static bool should_peel(const tidying *t, uint32_t cell, unsigned open) {
     const hw_delaunay *d = t->d;
     int count = __builtin_popcount(open);
     if (count < 2 || d->cells.items[cell].relabellings > 0 ||
         hw_tet_quality(d->points.items, d->cells.items[cell].tet) > t->sliver_quality ||
-        thickness(d, cell) > t->max_thickness) {
+        thickness(d, cell) > thin_for(t, cell)) {
         return false;
     }
     if (count > 2) {
@@ -175,8 +190,7 @@ static void tidy_cell(tidying *t, uint32_t cell) {
 
 static hw_label label_by_normals(const hw_delaunay *d, hw_tet tet, const hw_site *sites) {
     enum { QUORUM = 3 };
-    if (hw_min_size(hw_min_size(tet.v[0], tet.v[1]), hw_min_size(tet.v[2], tet.v[3])) <
-        HW_OUTER_VERTICES) {
+    if (touches_outer(tet)) {
         return HW_OUTSIDE;
     }
     hw_vec3 way = hw_way_to_centre(d->points.items, tet);
@@ -201,9 +215,20 @@ static hw_label label_by_normals(const hw_delaunay *d, hw_tet tet, const hw_site
     return ahead >= QUORUM && lowest > 0 ? HW_OUTSIDE : HW_UNLABELLED;
 }
 
-void hw_label_cells(hw_task *task, hw_delaunay *d, const hw_shape *shape, const hw_site *sites) {
-    tidying t = {hw_scratch_begin(task), d, hw_quality_of_angle(SLIVER_DEGREES),
+void hw_label_cells(hw_task *task, hw_delaunay *d, const hw_shape *shape, const hw_site *sites,
+                    const hw_rulings *rulings) {
+    tidying t = {hw_scratch_begin(task), d, sites, hw_quality_of_angle(SLIVER_DEGREES),
                  THIN_SHARE * shape->tolerance};
+    for (size_t i = 0; i < rulings->count; i++) {
+        hw_ruling ruling = rulings->items[i];
+        hw_cell *cell = &d->cells.items[ruling.cell];
+        if (cell->label == HW_INSIDE + HW_OUTSIDE - ruling.label && !touches_outer(cell->tet) &&
+            cell->relabellings < MAX_RULINGS) {
+            relabel(&t, ruling.cell);
+            cell->relabellings += MAX_RELABELLINGS;
+        }
+    }
+    size_t first_new = t.pending.count;
     HW_ARRAY(hw_vec3) centroids = {0};
     for (uint32_t c = 0; c < d->cells.count; c++) {
         hw_cell *cell = &d->cells.items[c];
@@ -216,7 +241,7 @@ void hw_label_cells(hw_task *task, hw_delaunay *d, const hw_shape *shape, const 
         }
     }
     const uint8_t *inside = hw_shape_inside(t.scratch, shape, centroids.items, centroids.count);
-    for (size_t i = 0; i < t.pending.count; i++) {
+    for (size_t i = first_new; i < t.pending.count; i++) {
         hw_cell *cell = &d->cells.items[t.pending.items[i]];
         if (cell->label == HW_UNLABELLED) {
             cell->label = *inside++ ? HW_INSIDE : HW_OUTSIDE;

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { MAX_LAYERS_OF_WALL = 16, CREASE_PROBES = 3 };
+enum { MAX_LAYERS_OF_WALL = 16, CREASE_PROBES = 3, TRIANGLES_PER_QUERY = 32 };
 
 // Sites this many thicknesses apart give a wall dihedrals of about 20 degrees.
 static const double SPACING_PER_THICKNESS = 2.4;
@@ -54,9 +54,44 @@ hw_site hw_crease_site(const hw_shape *shape, uint32_t crease, hw_vec3 point, do
     return site;
 }
 
+typedef struct gathering {
+    hw_arena *arena;
+    const hw_mesh *walls;
+    bool *seen;
+    HW_ARRAY(hw_triangle) triangles;
+} gathering;
+
+static bool gather_triangle(uint32_t triangle, void *user) {
+    gathering *g = user;
+    if (!g->seen[triangle]) {
+        g->seen[triangle] = true;
+        HW_PUSH(g->arena, &g->triangles, g->walls->triangles[triangle]);
+    }
+    return true;
+}
+
+// The inside test passes over every triangle, and counts crossings along X. For a few points, it is
+// given only the triangles in line with them.
+static uint8_t *inside_walls(hw_arena *out, const hw_shape *shape, const hw_vec3 *points,
+                             size_t count) {
+    const hw_mesh *walls = &shape->walls.mesh;
+    if (count * TRIANGLES_PER_QUERY > walls->triangle_count) {
+        return hw_solid_inside_points(out, &shape->solid, points, count);
+    }
+    gathering g = {out, walls, HW_ALLOC_ZERO(out, bool, walls->triangle_count)};
+    for (size_t i = 0; i < count; i++) {
+        hw_box line = {{-INFINITY, points[i].y, points[i].z}, {INFINITY, points[i].y, points[i].z}};
+        hw_bvh_visit_box(&shape->walls, line, gather_triangle, &g);
+    }
+    hw_solid in_line = {
+        {walls->vertices, walls->vertex_count, g.triangles.items, g.triangles.count},
+        .wall_count = g.triangles.count};
+    return hw_solid_inside_points(out, &in_line, points, count);
+}
+
 uint8_t *hw_shape_inside(hw_arena *out, const hw_shape *shape, const hw_vec3 *points,
                          size_t count) {
-    uint8_t *inside = hw_solid_inside_points(out, &shape->solid, points, count);
+    uint8_t *inside = inside_walls(out, shape, points, count);
     for (int layer = 0; layer < HW_BARE; layer++) {
         const hw_coat *coat = &shape->coats[layer];
         uint32_t hint = HW_NO_TRIANGLE;

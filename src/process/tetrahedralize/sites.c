@@ -1,9 +1,9 @@
 #include "process/tetrahedralize/sites.h"
 
-#include "base/map.h"
 #include "geometry/topology.h"
+#include "process/tetrahedralize/balls.h"
 
-enum { CANCEL_INTERVAL = 1024, KEY_BITS = 19 };
+enum { CANCEL_INTERVAL = 1024 };
 
 // Shares of the spacing. No two sites are nearer than the first. A face's sites keep the second
 // away from a crease, whose edges are then Delaunay.
@@ -14,6 +14,7 @@ static const double ALIGNED_COSINE = 0.75;
 
 // The bend between neighbours, as a share of the allowance, that leaves most triangles within it.
 static const double STRAIGHT_SHARE = 0.65;
+static const double FEW_BURIED = 0.05;
 
 typedef struct scatter {
     hw_arena *out, *scratch;
@@ -28,10 +29,7 @@ static bool claim_cell(scatter *s, hw_vec3 position, hw_vec3 normal, bool on_cre
     hw_vec3 size = hw_vec3_abs(normal);
     int axis = size.x == hw_max_component(size) ? 0 : size.y >= size.z ? 1 : 2;
     uint64_t key = 4 * (uint64_t)axis + 2 * (uint64_t)(hw_component(normal, axis) < 0) + on_crease;
-    for (int k = 0; k < 3; k++) {
-        double cell = hw_component(position, k) / s->step * (on_crease ? 2 : 1) + (1 << KEY_BITS);
-        key = key << KEY_BITS | (uint64_t)(int64_t)cell % (1 << KEY_BITS);
-    }
+    key = key << HW_CELL_KEY_BITS | hw_cell_key(position, (on_crease ? 2 : 1) / s->step);
     bool added = false;
     hw_map_insert(s->scratch, &s->taken, key, &added);
     return added;
@@ -106,7 +104,10 @@ static void scatter_on_triangle(scatter *s, hw_layer layer, uint32_t triangle, d
 hw_sites hw_scatter_sites(hw_arena *out, const hw_shape *shape, double step) {
     hw_task *task = hw_arena_task(out);
     scatter s = {out, hw_scratch_begin(task), shape, step};
+    double area = hw_mesh_area(&shape->solid.mesh);
+    HW_RESERVE(out, &s.sites, (size_t)(2 * area / (step * step)) + shape->solid.mesh.vertex_count);
     scatter_on_creases(&s);
+    hw_keep_exposed(task, shape, &s.sites);
     for (hw_layer layer = 0; layer <= HW_BARE; layer++) {
         for (uint32_t t = 0; t < hw_layer_mesh(shape, layer)->triangle_count; t++) {
             if (t % CANCEL_INTERVAL == 0) {
@@ -119,7 +120,6 @@ hw_sites hw_scatter_sites(hw_arena *out, const hw_shape *shape, double step) {
         }
     }
     hw_scratch_end(s.scratch);
-    hw_keep_exposed(task, shape, &s.sites);
     return s.sites;
 }
 
@@ -149,37 +149,6 @@ bool hw_back_to_back(const hw_shape *shape, const hw_site *a, const hw_site *b) 
            hw_dot(way, a->normals[0]) < -least && hw_dot(way, b->normals[0]) > least;
 }
 
-// Taken sites strike out those that they stand for.
-typedef struct choice {
-    hw_site *sites;
-    bool *struck;
-    hw_bvh tree;
-    const hw_site *taken;
-    double reach;
-    bool faces_only;
-    const hw_shape *shape;
-} choice;
-
-static choice begin_choice(hw_arena *scratch, const hw_sites *sites) {
-    hw_box *boxes = HW_ALLOC(scratch, hw_box, sites->count);
-    for (size_t i = 0; i < sites->count; i++) {
-        boxes[i] = (hw_box){sites->items[i].position, sites->items[i].position};
-    }
-    return (choice){sites->items, HW_ALLOC_ZERO(scratch, bool, sites->count),
-                    hw_bvh_build_boxes(scratch, boxes, sites->count)};
-}
-
-static void strike_around(choice *c, const hw_site *taken, double reach, hw_overlap_fn *strike) {
-    c->taken = taken;
-    c->reach = reach;
-    hw_bvh_visit_box(&c->tree, hw_box_expand((hw_box){taken->position, taken->position}, reach),
-                     strike, c);
-}
-
-static hw_vec3 nearer_normal(const hw_site *site, hw_vec3 normal) {
-    return site->normals[hw_dot(site->normals[1], normal) > hw_dot(site->normals[0], normal)];
-}
-
 // Whether the surface, or the crease, runs straight enough from one site to the other. So curves
 // get more sites, and each side of a thin wall gets its own.
 static bool runs_straight(const hw_site *from, const hw_site *to) {
@@ -189,71 +158,70 @@ static bool runs_straight(const hw_site *from, const hw_site *to) {
         hw_vec3 tangent = hw_normalize(hw_cross(to->normals[0], to->normals[1]));
         return to->kind == HW_CREASE_SITE && hw_length(hw_cross(way, tangent)) < most;
     }
-    hw_vec3 normal = nearer_normal(from, to->normals[0]);
+    hw_vec3 normal = hw_nearer_normal(from, to->normals[0]);
     return hw_dot(normal, to->normals[0]) > ALIGNED_COSINE &&
            hw_min(fabs(hw_dot(way, normal)), fabs(hw_dot(way, to->normals[0]))) < most;
 }
 
-static bool strike_if_stood_for(uint32_t item, void *user) {
-    choice *c = user;
-    hw_site *site = &c->sites[item];
-    if (c->struck[item] || (c->faces_only && site->kind != HW_FACE_SITE)) {
-        return true;
-    }
-    double share = hw_distance_squared(site->position, c->taken->position) / (c->reach * c->reach);
-    if (share < 1 &&
-        (runs_straight(c->taken, site) ||
-         (share < NEAREST_SHARE * NEAREST_SHARE && !hw_back_to_back(c->shape, c->taken, site)))) {
-        c->struck[item] = true;
-        site->spacing = c->taken->spacing;
-        site->allowance = c->taken->allowance;
-    }
-    return true;
+typedef struct candidacy {
+    const hw_shape *shape;
+    const hw_site *sites, *candidate;
+} candidacy;
+
+static bool stands_for(const hw_ball *ball, double share, void *user) {
+    const candidacy *c = user;
+    const hw_site *taken = &c->sites[ball->owner];
+    return runs_straight(taken, c->candidate) || (share < NEAREST_SHARE * NEAREST_SHARE &&
+                                                  !hw_back_to_back(c->shape, taken, c->candidate));
 }
 
-hw_sites hw_choose_sites(hw_arena *out, const hw_shape *shape, hw_sites *sites) {
-    hw_arena *scratch = hw_scratch_begin(hw_arena_task(out));
-    choice c = begin_choice(scratch, sites);
-    c.shape = shape;
+// Keeps the faces' sites away from the creases, between the sites that were chosen there.
+static void add_crease_margins(hw_balls *balls, const hw_site *sites, size_t count) {
+    hw_vec3 last = {INFINITY, INFINITY, INFINITY};
+    for (size_t i = 0; i < count; i++) {
+        double margin = CREASE_MARGIN * sites[i].spacing;
+        if (sites[i].kind == HW_CREASE_SITE && hw_distance(sites[i].position, last) > margin / 2) {
+            last = sites[i].position;
+            hw_add_ball(balls, (hw_ball){last, margin, i});
+        }
+    }
+}
+
+static hw_sites choose(hw_arena *out, const hw_shape *shape, hw_sites *sites) {
+    hw_task *task = hw_arena_task(out);
+    hw_balls balls = {.arena = hw_scratch_begin(task)};
     hw_sites chosen = {0};
     for (size_t i = 0; i < sites->count; i++) {
         if (i % CANCEL_INTERVAL == 0) {
-            hw_check_cancel(hw_arena_task(out));
+            hw_check_cancel(task);
         }
         hw_site *site = &sites->items[i];
-        c.faces_only = c.struck[i];
-        if (!c.struck[i]) {
+        if (i > 0 && site->kind == HW_FACE_SITE && site[-1].kind != HW_FACE_SITE) {
+            add_crease_margins(&balls, sites->items, i);
+        }
+        const hw_ball *found = hw_find_ball(&balls, site->position, stands_for,
+                                            &(candidacy){shape, sites->items, site});
+        if (found) {
+            site->spacing = sites->items[found->owner].spacing;
+            site->allowance = sites->items[found->owner].allowance;
+        } else {
             hw_measure_site(shape, site);
             HW_PUSH(out, &chosen, *site);
-            strike_around(&c, site, site->spacing, strike_if_stood_for);
-        } else if (site->kind == HW_CREASE_SITE) {
-            strike_around(&c, site, CREASE_MARGIN * site->spacing, strike_if_stood_for);
+            hw_add_ball(&balls, (hw_ball){site->position, site->spacing, i});
         }
     }
-    hw_scratch_end(scratch);
+    hw_scratch_end(balls.arena);
     return chosen;
 }
 
-static bool strike_if_aligned(uint32_t item, void *user) {
-    choice *c = user;
-    const hw_site *site = &c->sites[item];
-    c->struck[item] |= hw_distance(site->position, c->taken->position) < c->reach &&
-                       hw_dot(nearer_normal(c->taken, site->normals[0]), site->normals[0]) > 0;
-    return true;
-}
-
-void hw_thin_sites(hw_task *task, const hw_sites *sites, const double *reaches, bool *taken) {
-    hw_arena *scratch = hw_scratch_begin(task);
-    choice c = begin_choice(scratch, sites);
-    for (hw_site_kind kind = 0; kind <= HW_FACE_SITE; kind++) {
-        for (size_t i = 0; i < sites->count; i++) {
-            if (sites->items[i].kind == kind && taken[i]) {
-                taken[i] = !c.struck[i];
-                if (taken[i]) {
-                    strike_around(&c, &sites->items[i], reaches[i], strike_if_aligned);
-                }
-            }
-        }
+// Testing every site for burial is slow, and only worth it when buried ones crowd out many others.
+hw_sites hw_choose_sites(hw_arena *out, const hw_shape *shape, hw_sites *sites) {
+    hw_sites chosen = choose(out, shape, sites);
+    size_t count = chosen.count;
+    hw_keep_exposed(hw_arena_task(out), shape, &chosen);
+    if ((double)(count - chosen.count) <= FEW_BURIED * (double)count) {
+        return chosen;
     }
-    hw_scratch_end(scratch);
+    hw_keep_exposed(hw_arena_task(out), shape, sites);
+    return choose(out, shape, sites);
 }

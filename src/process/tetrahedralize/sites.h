@@ -4,21 +4,22 @@
 
 #include "process/tetrahedralize/shape.h"
 
-// Exposed sites about `step` apart on every face and crease: corners first, then creases.
+// Sites about `step` apart: corners first, then creases, then faces. Only the last may be buried.
 hw_sites hw_scatter_sites(hw_arena *out, const hw_shape *shape, double step);
 
 // Adds a site at each vertex of the input, since that is where bumps and spikes reach furthest.
 void hw_add_vertex_sites(hw_arena *out, const hw_shape *shape, hw_sites *sites);
 
+// Of a site's two normals, the one that is nearer to `normal`.
+static inline hw_vec3 hw_nearer_normal(const hw_site *site, hw_vec3 normal) {
+    return site->normals[hw_dot(site->normals[1], normal) > hw_dot(site->normals[0], normal)];
+}
+
 // Whether two sites lie on opposite sides of a wall, which needs both however near they are.
 bool hw_back_to_back(const hw_shape *shape, const hw_site *a, const hw_site *b);
 
-// Takes each site, in order, that none taken before stands for. Those taken are measured, and the
-// others in `sites` receive the measures of the one that stands for them.
+// Takes each site, in order, that none taken before stands for, and keeps the exposed. Those taken
+// are measured, and the others in `sites` receive the measures of the one that stands for them.
 hw_sites hw_choose_sites(hw_arena *out, const hw_shape *shape, hw_sites *sites);
-
-// Clears `taken` for each site that is within the reach of an earlier one that faces the same way.
-// Creases come before faces.
-void hw_thin_sites(hw_task *task, const hw_sites *sites, const double *reaches, bool *taken);
 
 #endif

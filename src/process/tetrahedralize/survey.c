@@ -89,7 +89,7 @@ double hw_estimate_sites(const hw_survey *survey, const hw_shape *shape) {
     double total = 2 * survey->sheet_area / (spacing * spacing);
     for (size_t i = 0; i < survey->count; i++) {
         double thickness = survey->thicknesses[i];
-        thickness += thickness < shape->min_thickness ? shape->min_thickness : 0;
+        thickness += thickness < shape->min_thickness ? 2 * shape->coats[HW_WALL_COAT].radius : 0;
         spacing = hw_spacing_for(shape, thickness);
         total += survey->area_per_probe / (spacing * spacing);
     }
@@ -134,5 +134,5 @@ void hw_coat_walls(hw_arena *out, hw_shape *shape, const bool *marks) {
     }
     mesh.triangles = marked.items;
     mesh.triangle_count = marked.count;
-    shape->coats[HW_WALL_COAT] = (hw_coat){hw_bvh_build(out, &mesh), shape->min_thickness / 2};
+    shape->coats[HW_WALL_COAT].bvh = hw_bvh_build(out, &mesh);
 }

@@ -3,12 +3,14 @@
 // settings if it is past the tolerance or the number of elements.
 #include "process/tetrahedralize/tetrahedralize.h"
 
+#include <string.h>
+
 #include "process/tetrahedralize/conform.h"
 #include "process/tetrahedralize/improve.h"
 #include "process/tetrahedralize/measure.h"
 #include "process/tetrahedralize/survey.h"
 
-enum { MAX_TIGHTENINGS = 3, MAX_COARSENINGS = 40, BYTES_PER_TET = 700 };
+enum { MAX_TIGHTENINGS = 4, MAX_COARSENINGS = 40, BYTES_PER_TET = 700 };
 
 static const double DEFAULT_SIZE_RATIO = 0.05;
 // The mean length of the edges between sites of some spacing.
@@ -21,6 +23,9 @@ static const double SHORTEST_CREASE = 4;
 // Walls are coated from the start if more than this share of them is too thin. Less is usually the
 // tip of a wedge, which is better blunted.
 static const double COAT_ABOVE_SHARE = 0.01;
+// Past this share the volume is lost anyway, and walls are made as thick as sheets, to save
+// elements.
+static const double MOSTLY_THIN_SHARE = 0.2;
 // Witnesses lie this many to a spacing, and at most so many tolerances apart unless that makes too
 // many.
 static const double WITNESSES_PER_SPACING = 2.7;
@@ -34,6 +39,8 @@ static const double TETS_PER_CUBE = 8;
 static const double LEAST_TETS_PER_VERTEX = 2;
 // The edge length, over the cube root of `maxvolume`, at which few elements are too large.
 static const double SIZE_PER_VOLUME = 1.3;
+// The error is measured at samples, and so must leave some of the tolerance to what lies between.
+static const double MEASURED_SHARE = 0.9;
 // The factors by which a failed attempt changes the settings.
 static const double COARSENING = 1.25;
 static const double TIGHTENING = 0.75;
@@ -50,6 +57,7 @@ typedef struct job {
     double volume;
     const char *size_option; // The option that fixes the size of elements, or NULL.
     hw_element_bounds bounds;
+    double thinnest;      // The least thickness that the number of elements allows.
     double allowed_error; // The tolerance, or what the number of elements has raised it to.
     bool *coated;         // For each triangle of the walls.
 } job;
@@ -98,7 +106,7 @@ static void begin_job(job *j, const hw_mesh *mesh) {
     }
     choose_size(j);
     j->allowed_error = shape->tolerance = j->options->tet.tet_tolerance;
-    shape->min_thickness = THINNEST_WALL * shape->tolerance;
+    j->thinnest = shape->min_thickness = THINNEST_WALL * shape->tolerance;
     hw_mesh walls = hw_solid_boundary(&shape->solid);
     shape->walls = hw_bvh_build(j->arena, &walls);
     hw_drop_covered_sheets(j->arena, shape);
@@ -111,10 +119,16 @@ static void begin_job(job *j, const hw_mesh *mesh) {
     j->volume = hw_solid_moments(j->task, &shape->solid, 0).volume;
 }
 
-static void set_sheet_thickness(job *j) {
+static void set_coat_radii(job *j) {
     double asked = j->options->repair.shell_thickness / j->metres;
-    double thickness = isnan(asked) ? SHEET_THICKNESS * j->allowed_error : asked;
-    j->shape.coats[HW_SHEET_COAT].radius = hw_max(thickness, j->shape.min_thickness) / 2;
+    hw_shape *shape = &j->shape;
+    double thickness = isnan(asked) ? SHEET_THICKNESS * shape->tolerance : asked;
+    shape->min_thickness = j->thinnest;
+    if (hw_thin_share(&j->survey, shape) > MOSTLY_THIN_SHARE) {
+        shape->min_thickness = hw_max(shape->min_thickness, thickness);
+    }
+    shape->coats[HW_SHEET_COAT].radius = hw_max(thickness, shape->min_thickness) / 2;
+    shape->coats[HW_WALL_COAT].radius = shape->min_thickness / 2;
 }
 
 // The edge length that elements may grow to.
@@ -124,7 +138,7 @@ static double largest_size(const job *j) {
 }
 
 static double estimate_tets(job *j) {
-    set_sheet_thickness(j);
+    set_coat_radii(j);
     double size = largest_size(j);
     return TETS_PER_SITE * hw_estimate_sites(&j->survey, &j->shape) +
            TETS_PER_CUBE * j->volume / (size * size * size);
@@ -133,7 +147,7 @@ static double estimate_tets(job *j) {
 // The same, if no wall were thin.
 static double estimate_least_tets(const job *j) {
     job thick = *j;
-    thick.shape.min_thickness = thick.shape.size;
+    thick.thinnest = thick.shape.size;
     return estimate_tets(&thick);
 }
 
@@ -148,18 +162,19 @@ static _Noreturn void refuse(const job *j, double estimate) {
 static void coarsen(job *j) {
     double least = estimate_least_tets(j);
     if (estimate_tets(j) > 2 * least && least < (double)j->options->tet.max_tets / 2) {
-        j->shape.min_thickness *= COARSENING;
+        j->thinnest *= COARSENING;
         return;
     }
     j->shape.size *= j->size_option ? 1 : COARSENING;
     j->shape.tolerance *= COARSENING;
-    j->shape.min_thickness *= COARSENING;
+    j->thinnest *= COARSENING;
     j->allowed_error = hw_max(j->allowed_error, j->shape.tolerance);
 }
 
-static void coat_thin_walls(job *j, bool always) {
-    set_sheet_thickness(j);
-    if (always || hw_thin_share(&j->survey, &j->shape) > COAT_ABOVE_SHARE) {
+static void coat_thin_walls(job *j) {
+    set_coat_radii(j);
+    if (memchr(j->coated, true, j->shape.walls.mesh.triangle_count) ||
+        hw_thin_share(&j->survey, &j->shape) > COAT_ABOVE_SHARE) {
         hw_shape bare = j->shape;
         bare.coats[HW_WALL_COAT].radius = 0;
         hw_mark_thin_walls(j->task, &bare, j->coated);
@@ -169,7 +184,8 @@ static void coat_thin_walls(job *j, bool always) {
 
 // A coat that was asked for, or that the number of elements calls for, is not held against it.
 static double error_bound(const job *j) {
-    return j->allowed_error + hw_max(0, hw_coat_radius(&j->shape) - j->allowed_error / 2);
+    return MEASURED_SHARE * j->allowed_error +
+           hw_max(0, hw_coat_radius(&j->shape) - j->allowed_error / 2);
 }
 
 static double witness_step(const job *j) {
@@ -214,7 +230,7 @@ static bool try_filling(job *j, hw_arena *out, attempt *result) {
     *result = (attempt){take_inside_cells(out, &d)};
     hw_scratch_end(cells);
 
-    j->bounds.tolerance = shape->tolerance;
+    j->bounds.tolerance = hw_max(shape->tolerance - hw_coat_radius(shape), shape->tolerance / 2);
     hw_improve(task, &result->mesh, j->bounds);
     for (size_t e = 0; e < result->mesh.elements.count; e++) {
         result->tet_count += !result->mesh.elements.items[e].removed;
@@ -243,7 +259,7 @@ static attempt fill(job *j) {
         attempt result = {0};
         bool fits = estimate_tets(j) <= max_tets;
         if (fits) {
-            coat_thin_walls(j, tightenings > 0);
+            coat_thin_walls(j);
             fits = try_filling(j, arena, &result);
         }
         if (!fits) {
@@ -258,7 +274,7 @@ static attempt fill(job *j) {
                     "the mesh is too slender to fill; raise tet_tolerance");
         } else {
             j->shape.tolerance *= TIGHTENING;
-            j->shape.min_thickness /= TIGHTENING;
+            j->thinnest /= TIGHTENING;
         }
         hw_scratch_end(arena);
     }
