@@ -97,7 +97,7 @@ static hw_usd_node *find_same_arc(const hw_usd_indexer *indexer, const hw_usd_ne
     while (child &&
            !(child->arc == arc->arc &&
              hw_usd_depth_below_arc(child->origin) == hw_usd_depth_below_arc(arc->origin) &&
-             hw_usd_same_mapping(child->to_parent, arc->mapping))) {
+             hw_usd_same_mapping(indexer->composer->names, child->to_parent, arc->mapping))) {
         child = child->next;
     }
     return child;

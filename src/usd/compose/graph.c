@@ -119,18 +119,46 @@ static int compare_numbers(int64_t a, int64_t b) {
     return (a > b) - (a < b);
 }
 
-static int compare_places(const hw_usd_node *root, const hw_usd_node *a, const hw_usd_node *b) {
-    for (const hw_usd_node *node = root; node && a != b; node = hw_usd_next_node(node, root)) {
-        if (node == a || node == b) {
-            return node == a ? -1 : 1;
-        }
+size_t hw_usd_level(const hw_usd_node *node) {
+    size_t level = 0;
+    while ((node = node->parent)) {
+        level++;
     }
-    return 0;
+    return level;
+}
+
+// Moves both nodes up until they have one parent. They meet if one was beneath the other, and the
+// result is then negative if `a` was the higher.
+static int climb_to_siblings(const hw_usd_node **a, const hw_usd_node **b) {
+    int64_t gap = (int64_t)hw_usd_level(*a) - (int64_t)hw_usd_level(*b);
+    for (int64_t left = gap; left > 0; left--) {
+        *a = (*a)->parent;
+    }
+    for (int64_t left = gap; left < 0; left++) {
+        *b = (*b)->parent;
+    }
+    while ((*a)->parent != (*b)->parent) {
+        *a = (*a)->parent;
+        *b = (*b)->parent;
+    }
+    return compare_numbers(gap, 0);
+}
+
+// By where the nodes stand in the tree now.
+static int compare_places(const hw_usd_node *a, const hw_usd_node *b) {
+    int order = climb_to_siblings(&a, &b);
+    if (a == b) {
+        return order;
+    }
+    while (a && a != b) {
+        a = a->next;
+    }
+    return a ? -1 : 1;
 }
 
 static bool is_within(const hw_usd_node *node, const hw_usd_node *top) {
     while (node && node != top) {
-        node = node->parent;
+        node = hw_usd_is_hoisted(node) ? node->origin : node->parent;
     }
     return node;
 }
@@ -164,7 +192,7 @@ static int compare_specializes(const hw_usd_node *root, const hw_usd_node *a,
         return is_implied(a) ? compare_locality(a, b) : compare_numbers(a->number, b->number);
     }
     if (a_first != b_first) {
-        return compare_places(root, a_first, b_first);
+        return compare_places(a_first, b_first);
     }
     int order = compare_numbers(chain_depth(a), chain_depth(b));
     order = order ? order : compare_numbers(b_steps, a_steps);
@@ -172,7 +200,7 @@ static int compare_specializes(const hw_usd_node *root, const hw_usd_node *a,
         is_implied(a) && is_implied(b)) {
         order = compare_locality(a, b);
     }
-    return order ? order : compare_places(root, a->origin, b->origin);
+    return order ? order : compare_places(a->origin, b->origin);
 }
 
 static int compare_siblings(const hw_usd_node *root, const hw_usd_node *a, const hw_usd_node *b) {
@@ -183,7 +211,7 @@ static int compare_siblings(const hw_usd_node *root, const hw_usd_node *a, const
         return compare_specializes(root, a, b);
     }
     int order = compare_numbers(b->arc_depth, a->arc_depth);
-    order = order ? order : compare_places(root, a->origin, b->origin);
+    order = order ? order : compare_places(a->origin, b->origin);
     return order ? order : compare_numbers(a->number, b->number);
 }
 
@@ -202,28 +230,7 @@ void hw_usd_insert_node(hw_usd_node *root, hw_usd_node *node) {
     parent->last_child = node->next ? parent->last_child : node;
 }
 
-static size_t level_of(const hw_usd_node *node) {
-    size_t level = 0;
-    while ((node = node->parent)) {
-        level++;
-    }
-    return level;
-}
-
 int hw_usd_compare_strength(const hw_usd_node *root, const hw_usd_node *a, const hw_usd_node *b) {
-    size_t a_level = level_of(a), b_level = level_of(b);
-    for (size_t level = a_level; level > b_level; level--) {
-        a = a->parent;
-    }
-    for (size_t level = b_level; level > a_level; level--) {
-        b = b->parent;
-    }
-    if (a == b) {
-        return compare_numbers((int64_t)a_level, (int64_t)b_level);
-    }
-    while (a->parent != b->parent) {
-        a = a->parent;
-        b = b->parent;
-    }
-    return compare_siblings(root, a, b);
+    int order = climb_to_siblings(&a, &b);
+    return a == b ? order : compare_siblings(root, a, b);
 }

@@ -71,6 +71,9 @@ static inline hw_usd_node *hw_usd_next_node(const hw_usd_node *node, const hw_us
     return node->first_child ? node->first_child : hw_usd_skip_node(node, top);
 }
 
+// The arcs between a node and its root.
+size_t hw_usd_level(const hw_usd_node *node);
+
 // How far the prim is beneath the one that has the arc, and the path that the arc names.
 int64_t hw_usd_depth_below_arc(const hw_usd_node *node);
 hw_usd_path *hw_usd_path_at_arc(const hw_usd_node *node);

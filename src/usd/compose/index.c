@@ -1,7 +1,8 @@
 #include "usd/compose/index.h"
 
-// As in OpenUSD. Arcs that fork and join again can double an index at each level.
-enum { MAX_NODES = 65535 };
+// Arcs that fork and join again can double an index at each level, and some cycles escape the check
+// and make prims without end. OpenUSD has the same bound on nodes, and none on effort.
+enum { MAX_NODES = 65535, MAX_EFFORT = 50000000, EFFORT_PER_PRIM = 4000, SPECIALIZE_PASSES = 16 };
 
 static const char *const ARC_WORDS[] = {"root",      "inherit", "variant",   "relocate",
                                         "reference", "payload", "specialize"};
@@ -29,12 +30,19 @@ void hw_usd_warn_arc(const hw_usd_composer *composer, hw_usd_arc arc, hw_usd_sit
             hw_usd_path_text(composer->scratch, site.path), problem);
 }
 
-static hw_usd_node *new_node(hw_usd_composer *composer, const hw_usd_node *model) {
-    if (composer->node_count - composer->first_node == MAX_NODES) {
-        hw_fail(composer->task, HW_ERROR_INPUT, "%s: %s is composed of more than %d arcs",
+// Effort is roughly in visits to nodes. Each prim earns back what a complex one costs.
+static void spend_effort(hw_usd_composer *composer, size_t visits) {
+    composer->effort += (int64_t)visits;
+    if (composer->effort > MAX_EFFORT || composer->node_count - composer->first_node >= MAX_NODES) {
+        hw_fail(composer->task, HW_ERROR_INPUT,
+                "%s: the composition arcs at %s multiply without bound; look for a cycle",
                 composer->library->files.items[0],
-                hw_usd_path_text(composer->scratch, composer->current.path), MAX_NODES);
+                hw_usd_path_text(composer->scratch, composer->current.path));
     }
+}
+
+static hw_usd_node *new_node(hw_usd_composer *composer, const hw_usd_node *model) {
+    spend_effort(composer, 1);
     if (composer->node_count == composer->nodes.count) {
         HW_PUSH(composer->work, &composer->nodes, HW_ALLOC(composer->work, hw_usd_node, 1));
     }
@@ -171,6 +179,7 @@ static void run_jobs(hw_usd_indexer *indexer) {
         }
         hw_usd_job job = *first;
         *first = jobs->items[--jobs->count];
+        spend_effort(indexer->composer, jobs->count);
         hw_check_cancel(indexer->composer->task);
         JOB_FUNCTIONS[job.kind](indexer, &job);
     }
@@ -345,6 +354,8 @@ static void graft(hw_usd_indexer *indexer, hw_usd_node *top, const hw_usd_new_ar
 
 hw_usd_node *hw_usd_add_arc(hw_usd_indexer *indexer, hw_usd_new_arc arc) {
     hw_usd_composer *composer = indexer->composer;
+    size_t passes = arc.arc == HW_USD_ARC_SPECIALIZE ? SPECIALIZE_PASSES : arc.unique;
+    spend_effort(composer, passes * (composer->node_count - composer->first_node));
     arc.origin = arc.origin ? arc.origin : arc.parent;
     arc.unique |= indexer->outer && indexer->entry->unique;
     if (arc.arc != HW_USD_ARC_VARIANT && !passes_through_relocate(indexer, &arc) &&
@@ -355,10 +366,7 @@ hw_usd_node *hw_usd_add_arc(hw_usd_indexer *indexer, hw_usd_new_arc arc) {
     if (arc.unique && has_say(indexer, arc.site)) {
         return NULL;
     }
-    size_t level = indexer->level;
-    for (const hw_usd_node *node = arc.parent; node; node = node->parent) {
-        level++;
-    }
+    size_t level = indexer->level + hw_usd_level(arc.parent) + 1;
     HW_CHECK_LIMIT(composer->task, max_nesting, level, "levels of composition arcs");
     hw_usd_node *node = arc.with_ancestors ? index_with_ancestors(indexer, &arc, level)
                                            : new_root(composer, arc.site);
@@ -420,6 +428,7 @@ hw_usd_node *hw_usd_index_root(hw_usd_composer *composer, const hw_usd_stack *st
 hw_usd_node *hw_usd_index_child(hw_usd_composer *composer, hw_usd_node *parent, const char *name) {
     composer->current.path = hw_usd_append(composer->names, parent->site.path, name, NULL);
     composer->first_node = composer->node_count;
+    composer->effort -= composer->effort > 0 ? EFFORT_PER_PRIM : 0;
     hw_usd_indexer indexer = {composer, copy_needed(composer, parent, NULL)};
     hw_usd_node *root = indexer.root;
     for (hw_usd_node *node = root->first_child; node; node = hw_usd_next_node(node, root)) {

@@ -23,6 +23,10 @@ static const hw_usd_pair *best_pair(const hw_usd_mapping *mapping, const hw_usd_
 
 static hw_usd_path *apply(hw_usd_names *names, const hw_usd_mapping *mapping, hw_usd_path *path,
                           bool backwards) {
+    if (mapping->outer) {
+        path = apply(names, backwards ? mapping->outer : mapping->inner, path, backwards);
+        return apply(names, backwards ? mapping->inner : mapping->outer, path, backwards);
+    }
     const hw_usd_pair *pair = best_pair(mapping, path, backwards);
     if (!pair) {
         return NULL;
@@ -80,7 +84,7 @@ static void add_pair(hw_usd_mapping *mapping, hw_usd_pair pair) {
     mapping->pairs[place] = pair;
 }
 
-static const hw_usd_mapping *finish_mapping(hw_usd_names *names, hw_usd_mapping *mapping) {
+static hw_usd_mapping *finish_mapping(hw_usd_names *names, hw_usd_mapping *mapping) {
     for (size_t i = 0; i < mapping->count;) {
         if (is_implied(names, mapping, mapping->pairs[i])) {
             memmove(mapping->pairs + i, mapping->pairs + i + 1,
@@ -92,8 +96,8 @@ static const hw_usd_mapping *finish_mapping(hw_usd_names *names, hw_usd_mapping 
     return mapping;
 }
 
-const hw_usd_mapping *hw_usd_make_mapping(hw_usd_names *names, const hw_usd_pair *pairs,
-                                          size_t count, hw_usd_offset offset) {
+hw_usd_mapping *hw_usd_make_mapping(hw_usd_names *names, const hw_usd_pair *pairs, size_t count,
+                                    hw_usd_offset offset) {
     hw_usd_mapping *mapping = begin_mapping(names, count, offset);
     for (size_t i = 0; i < count; i++) {
         add_pair(mapping, pairs[i]);
@@ -102,6 +106,9 @@ const hw_usd_mapping *hw_usd_make_mapping(hw_usd_names *names, const hw_usd_pair
 }
 
 static bool is_wide(const hw_usd_names *names, const hw_usd_mapping *mapping) {
+    if (mapping->outer) {
+        return is_wide(names, mapping->outer) && is_wide(names, mapping->inner);
+    }
     const hw_usd_pair *pair = best_pair(mapping, names->root, false);
     return pair && pair->target == names->root;
 }
@@ -111,11 +118,8 @@ static bool is_identity(const hw_usd_names *names, const hw_usd_mapping *mapping
            mapping->offset.scale == 1;
 }
 
-const hw_usd_mapping *hw_usd_chain(hw_usd_names *names, const hw_usd_mapping *outer,
+static const hw_usd_mapping *merge(hw_usd_names *names, const hw_usd_mapping *outer,
                                    const hw_usd_mapping *inner) {
-    if (is_identity(names, outer) || is_identity(names, inner)) {
-        return is_identity(names, outer) ? inner : outer;
-    }
     hw_usd_mapping *result = begin_mapping(names, outer->count + inner->count,
                                            hw_usd_chain_offsets(outer->offset, inner->offset));
     for (size_t i = 0; i < inner->count; i++) {
@@ -132,7 +136,33 @@ const hw_usd_mapping *hw_usd_chain(hw_usd_names *names, const hw_usd_mapping *ou
     return finish_mapping(names, result);
 }
 
+const hw_usd_mapping *hw_usd_chain(hw_usd_names *names, const hw_usd_mapping *outer,
+                                   const hw_usd_mapping *inner) {
+    if (is_identity(names, outer) || is_identity(names, inner)) {
+        return is_identity(names, outer) ? inner : outer;
+    }
+    if (!outer->stays_apart && !inner->stays_apart) {
+        return merge(names, outer, inner);
+    }
+    hw_usd_mapping *result =
+        begin_mapping(names, 0, hw_usd_chain_offsets(outer->offset, inner->offset));
+    result->outer = outer;
+    result->inner = inner;
+    result->stays_apart = true;
+    return result;
+}
+
+// The pairs of `mapping` applied after those of `first`, which may be NULL.
+static const hw_usd_mapping *as_pairs(hw_usd_names *names, const hw_usd_mapping *mapping,
+                                      const hw_usd_mapping *first) {
+    if (mapping->outer) {
+        return as_pairs(names, mapping->outer, as_pairs(names, mapping->inner, first));
+    }
+    return first ? merge(names, mapping, first) : mapping;
+}
+
 static hw_usd_mapping *with_root_pair(hw_usd_names *names, const hw_usd_mapping *mapping) {
+    mapping = as_pairs(names, mapping, NULL);
     hw_usd_mapping *result = begin_mapping(names, mapping->count + 1, mapping->offset);
     add_pair(result, (hw_usd_pair){names->root, names->root});
     for (size_t i = 0; i < mapping->count; i++) {
@@ -146,22 +176,33 @@ const hw_usd_mapping *hw_usd_widen(hw_usd_names *names, const hw_usd_mapping *ma
                                    : finish_mapping(names, with_root_pair(names, mapping));
 }
 
+static const hw_usd_mapping *invert(hw_usd_names *names, const hw_usd_mapping *mapping) {
+    if (mapping->outer) {
+        return hw_usd_chain(names, invert(names, mapping->inner), invert(names, mapping->outer));
+    }
+    hw_usd_offset offset = mapping->offset;
+    hw_usd_mapping *inverse = begin_mapping(
+        names, mapping->count, (hw_usd_offset){-offset.shift / offset.scale, 1 / offset.scale});
+    inverse->stays_apart = mapping->stays_apart;
+    for (size_t i = 0; i < mapping->count; i++) {
+        add_pair(inverse, (hw_usd_pair){mapping->pairs[i].target, mapping->pairs[i].source});
+    }
+    return inverse;
+}
+
 const hw_usd_mapping *hw_usd_transfer_mapping(hw_usd_names *names, const hw_usd_mapping *transfer,
                                               const hw_usd_mapping *arc) {
     if (is_identity(names, transfer)) {
         return arc;
     }
-    hw_usd_offset offset = transfer->offset;
-    hw_usd_mapping *inverse = begin_mapping(
-        names, transfer->count, (hw_usd_offset){-offset.shift / offset.scale, 1 / offset.scale});
-    for (size_t i = 0; i < transfer->count; i++) {
-        add_pair(inverse, (hw_usd_pair){transfer->pairs[i].target, transfer->pairs[i].source});
-    }
+    const hw_usd_mapping *inverse = invert(names, transfer);
     const hw_usd_mapping *result = hw_usd_chain(names, transfer, hw_usd_chain(names, arc, inverse));
     return is_wide(names, result) ? result : with_root_pair(names, result);
 }
 
-bool hw_usd_same_mapping(const hw_usd_mapping *a, const hw_usd_mapping *b) {
+bool hw_usd_same_mapping(hw_usd_names *names, const hw_usd_mapping *a, const hw_usd_mapping *b) {
+    a = as_pairs(names, a, NULL);
+    b = as_pairs(names, b, NULL);
     size_t shared = 0;
     for (size_t i = 0; i < a->count; i++) {
         for (size_t j = 0; j < b->count; j++) {

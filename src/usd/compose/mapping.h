@@ -13,12 +13,16 @@ typedef struct hw_usd_pair {
 // changes, and lives in the arena of the names that made it.
 typedef struct hw_usd_mapping {
     hw_usd_offset offset;
-    size_t count;
+    // Merging relocates into other pairs would cost time at every arc, and let through some paths
+    // that they stop. So what involves them has no pairs, and applies `inner` and then `outer`.
+    const struct hw_usd_mapping *outer, *inner;
+    bool stays_apart;
+    uint32_t count;
     hw_usd_pair pairs[]; // By depth of source. None is implied by the others.
 } hw_usd_mapping;
 
-const hw_usd_mapping *hw_usd_make_mapping(hw_usd_names *names, const hw_usd_pair *pairs,
-                                          size_t count, hw_usd_offset offset);
+hw_usd_mapping *hw_usd_make_mapping(hw_usd_names *names, const hw_usd_pair *pairs, size_t count,
+                                    hw_usd_offset offset);
 
 // Both return NULL for a path outside the function.
 hw_usd_path *hw_usd_map(hw_usd_names *names, const hw_usd_mapping *mapping, hw_usd_path *source);
@@ -35,6 +39,6 @@ const hw_usd_mapping *hw_usd_widen(hw_usd_names *names, const hw_usd_mapping *ma
 const hw_usd_mapping *hw_usd_transfer_mapping(hw_usd_names *names, const hw_usd_mapping *transfer,
                                               const hw_usd_mapping *arc);
 
-bool hw_usd_same_mapping(const hw_usd_mapping *a, const hw_usd_mapping *b);
+bool hw_usd_same_mapping(hw_usd_names *names, const hw_usd_mapping *a, const hw_usd_mapping *b);
 
 #endif

@@ -124,8 +124,8 @@ const hw_usd_mapping *hw_usd_with_relocates(hw_usd_names *names, const hw_usd_st
             HW_PUSH(scratch, &pairs, (hw_usd_pair){source, move.target});
         }
     }
-    const hw_usd_mapping *moves =
-        hw_usd_make_mapping(names, pairs.items, pairs.count, HW_USD_NO_OFFSET);
+    hw_usd_mapping *moves = hw_usd_make_mapping(names, pairs.items, pairs.count, HW_USD_NO_OFFSET);
+    moves->stays_apart = true;
     hw_scratch_end(scratch);
     return hw_usd_chain(names, moves, mapping);
 }
