@@ -21,7 +21,7 @@ enum {
 static const hw_vec3 BACKDROP = {0.905, 0.913, 0.93};
 static const double SUN_SPREAD = 0.16;      // The tangent of its angular radius.
 static const double OCCLUSION_REACH = 0.16; // As a share of the scene's extent.
-static const double SUN_POWER = 0.68, FILL_POWER = 0.2, SKY_POWER = 0.42;
+static const double SUN_POWER = 0.78, FILL_POWER = 0.11, SKY_POWER = 0.38;
 
 // How much of the sky and of the sun a point sees.
 typedef struct light {
@@ -74,8 +74,8 @@ static void set_lights(hw_arena *arena, view *work) {
     hw_vec3 back = hw_cross(camera->right, hw_v3(0, 0, 1));
     hw_vec3 above = hw_v3(0, 0, camera->forward.z > 0.3 ? -1 : 1);
     hw_mat3 studio = hw_mat3_from_columns(camera->right, back, above);
-    work->sun = hw_normalize(hw_mat3_apply(studio, hw_v3(-0.5, 0.62, 0.95)));
-    work->fill = hw_normalize(hw_mat3_apply(studio, hw_v3(0.8, 0.6, 0.1)));
+    work->sun = hw_normalize(hw_mat3_apply(studio, hw_v3(-0.62, 0.7, 0.8)));
+    work->fill = hw_normalize(hw_mat3_apply(studio, hw_v3(0.9, 0.4, 0.1)));
 
     size_t rays = (work->samples - 1) / SAMPLES_PER_LIGHT_RAY + 1;
     work->fan = make_fan(arena, work->sun, rays);
@@ -224,8 +224,9 @@ static hw_vec3 shade(const view *work, const hw_surface *surface, light seen) {
     double head_on = (ior - 1) * (ior - 1) / ((ior + 1) * (ior + 1));
     double grazing = 1 - fabs(hw_dot(finish.normal, to_eye));
     grazing *= grazing * grazing * grazing * grazing * (1 - finish.roughness);
-    double sheen = (1 - finish.metallic) * (head_on + (1 - head_on) * grazing) * gloss;
-    double lit = (1 - finish.metallic) * (sun + fill + sky) + finish.metallic * gloss;
+    double sheen = (head_on + (1 - head_on) * grazing) * gloss;
+    double lit =
+        (1 - finish.metallic) * (sun + fill + sky) + finish.metallic * gloss * (1 - grazing);
     hw_vec3 color =
         hw_add(hw_add_scaled(finish.emission, finish.color, lit), hw_v3(sheen, sheen, sheen));
     return hw_v3(compress(color.x), compress(color.y), compress(color.z));
