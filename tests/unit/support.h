@@ -9,6 +9,7 @@
 
 #include <cmocka.h>
 
+#include "base/random.h"
 #include "base/text.h"
 #include "geometry/mesh.h"
 
@@ -40,6 +41,9 @@ void assert_fails(hw_task *task, void (*work)(hw_task *task, void *user), void *
 const char *temporary_folder(hw_arena *arena);
 // Writes `text` to `name` in `folder`, and returns the path.
 const char *write_text(hw_arena *arena, const char *folder, const char *name, const char *text);
+
+// Each coordinate is from -1 to 1.
+hw_vec3 point_in_cube(hw_random *random);
 
 // Closed meshes that face outwards. The torus lies in the XY plane.
 hw_mesh make_box(hw_arena *arena, hw_vec3 low, hw_vec3 high);

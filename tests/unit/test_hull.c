@@ -4,11 +4,6 @@
 #include "geometry/distance.h"
 #include "geometry/hull.h"
 
-static hw_vec3 random_point(hw_random *random) {
-    double x = hw_random_real(random), y = hw_random_real(random), z = hw_random_real(random);
-    return hw_v3(2 * x - 1, 2 * y - 1, 2 * z - 1);
-}
-
 // By brute force: 0 inside.
 static double distance_outside(const hw_mesh *hull, hw_vec3 point) {
     double height = 0, least = INFINITY;
@@ -52,9 +47,9 @@ TASK_TEST(no_point_sticks_out_further_than_reported) {
     for (int trial = 0; trial < 120; trial++) {
         // Balls, spheres and lenses with sharp rims, far from the origin.
         hw_vec3 points[300], squash = {1, 1, trial % 3 ? 1 : 0.004};
-        hw_quat turn = hw_quat_from_euler(random_point(&random));
+        hw_quat turn = hw_quat_from_euler(point_in_cube(&random));
         for (int i = 0; i < 300; i++) {
-            hw_vec3 p = trial % 2 ? hw_normalize(random_point(&random)) : random_point(&random);
+            hw_vec3 p = trial % 2 ? hw_normalize(point_in_cube(&random)) : point_in_cube(&random);
             points[i] = hw_add(hw_rotate(turn, hw_mul(p, squash)), hw_v3(1000, 0, 0));
         }
         hw_hull_limits limits = {trial % 5 * 0.01, trial % 4 ? SIZE_MAX : 12, 0};

@@ -33,15 +33,19 @@ static hw_part_list one_part(hw_arena *out, hw_part part) {
     return (hw_part_list){HW_COPY(out, hw_part, &part, 1), 1, 1};
 }
 
-static hw_part_list find_parts(hw_task *task, hw_arena *out, const hw_problem *problem,
+static hw_part_list find_parts(hw_task *task, hw_arena *out, hw_problem *problem,
                                const hw_decompose_options *options) {
-    hw_part whole = hw_whole_part(out, problem, &problem->surface);
+    hw_part whole = hw_whole_part(out, problem, &problem->surface.mesh);
     hw_cover_part(out, problem, &whole);
     hw_check_part(problem, &whole);
     if (whole.fits || options->max_convex_hull == 1) {
         hw_part fine = cover_whole(out, problem);
         hw_check_part(problem, &fine);
-        return one_part(out, fine.fits || !whole.fits ? fine : whole);
+        if (whole.fits && !fine.fits) {
+            return one_part(out, whole);
+        }
+        problem->surface = (hw_surface){fine.surface, 0};
+        return one_part(out, fine);
     }
     uint64_t seed = (uint64_t)options->seed;
     hw_progress(task, "decompose", 0.1);
@@ -110,7 +114,7 @@ static void finish_hull(hw_task *task, hw_arena *out, size_t index, void *user) 
     double width = hw_min(SLIVER_WIDTH * problem->hull_limits.tolerance,
                           problem->hull_limits.min_thickness / 4);
     hw_mesh hull = hw_remove_slivers(scratch, &cover.mesh, width);
-    double known = hw_max(f->known_error, cover.stick_out + problem->surface_error);
+    double known = hw_max(f->known_error, cover.stick_out + problem->surface.error_metres);
     f->errors[index] = hw_hull_reach(&problem->space, &hull, known);
     f->hulls[index] = hw_mesh_transform(out, &hull, problem->to_input);
 }
@@ -149,11 +153,8 @@ hw_single_hull hw_compute_single_hull(hw_task *task, hw_arena *out, const hw_mes
     hw_arena *scratch = hw_scratch_begin(task);
     hw_problem problem = hw_pose_problem(task, scratch, mesh, options, false);
     hw_part whole = cover_whole(scratch, &problem);
-    hw_moments solid =
-        hw_solid_moments(task, &problem.space.solid, problem.hull_limits.min_thickness);
     hw_single_hull single = {
         finish_hulls(task, out, &problem, &options->decompose, one_part(scratch, whole)),
-        solid.volume > 0 ? hw_max(0, whole.volume / solid.volume - 1) : 0,
         hw_is_container(&problem.space, &whole.cover.mesh)};
     hw_scratch_end(scratch);
     return single;

@@ -16,9 +16,8 @@ hw_hulls hw_compute_decomposition(hw_task *task, hw_arena *out, const hw_mesh *m
 
 // What decides between one hull and many.
 typedef struct hw_single_hull {
-    hw_hulls hulls;      // One hull, within `max_ch_vertex`, and its error.
-    double volume_error; // V(hull) / V(solid) - 1.
-    bool is_container;   // Has a cavity a quarter of its size or more, walled on five sides.
+    hw_hulls hulls;    // One hull, within `max_ch_vertex`, and its error.
+    bool is_container; // Has a cavity a quarter of its size or more, walled on five sides.
 } hw_single_hull;
 
 hw_single_hull hw_compute_single_hull(hw_task *task, hw_arena *out, const hw_mesh *mesh,

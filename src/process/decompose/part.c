@@ -242,7 +242,7 @@ void hw_cover_part(hw_arena *out, const hw_problem *problem, hw_part *part) {
 void hw_check_part(const hw_problem *problem, hw_part *part) {
     // Removing slivers at the end moves a hull by less than its tolerance.
     double stick_out =
-        part->cover.stick_out + problem->surface_error + problem->hull_limits.tolerance;
+        part->cover.stick_out + problem->surface.error_metres + problem->hull_limits.tolerance;
     part->fits = stick_out <= problem->threshold &&
                  hw_hull_fits(&problem->space, &part->cover.mesh, problem->threshold);
 }

@@ -3,9 +3,8 @@
 #include "base/parallel.h"
 #include "geometry/topology.h"
 #include "geometry/weld.h"
-#include "process/decimate.h"
+#include "process/decompose/proxy.h"
 #include "process/watertighten.h"
-#include "tune.h"
 
 static const double LEAST_THRESHOLD = 0.001;
 // The map of space needs no finer grid than this threshold gives to measure one hull.
@@ -14,14 +13,13 @@ static const double COARSE_THRESHOLD = 0.15;
 // Shares of the threshold, or of this one where it is looser.
 static const double LOOSE_THRESHOLD = 0.1;
 static const double HULL_TOLERANCE = 0.07;
-#define PROXY_TOLERANCE T(PTOL, 0.03)
+static const double PROXY_CELL = 0.2;
 
 // In squares of the threshold, as the empty volume in a hull on a curved surface goes.
-#define HULL_PRICE T(PRICE, 5)
+static const double HULL_PRICE = 5;
 
-// Simplifying pays above this many triangles, and aims for that many.
-#define PROXY_FROM T(PFROM, 200000)
-#define PROXY_TARGET T(PTARGET, 3000)
+// A proxy pays from this many triangles, and from this many in each of its cells.
+enum { PROXY_FROM = 150000, PROXY_FROM_EACH = 5 };
 
 typedef struct posing {
     hw_problem *problem;
@@ -82,23 +80,25 @@ static void normalise(hw_arena *out, hw_problem *problem, hw_solid *solid, bool 
 }
 
 static void adopt_surface(hw_problem *problem, hw_surface surface) {
-    if (problem->surface_error + surface.error_metres < problem->threshold / 4) {
-        problem->surface = surface.mesh;
-        problem->surface_error += surface.error_metres;
+    surface.error_metres += problem->surface.error_metres;
+    if (surface.error_metres < problem->threshold / 2) {
+        problem->surface = surface;
     }
 }
 
 static void choose_surface(hw_task *task, hw_arena *out, const posing *p) {
     hw_problem *problem = p->problem;
-    problem->surface = p->solid->mesh;
+    problem->surface = (hw_surface){p->solid->mesh, 0};
     if (p->options->decompose.preprocess_mode == HW_PREPROCESS_ON) {
         hw_options defaults = hw_default_options();
         defaults.repair.shell_thickness = problem->hull_limits.min_thickness;
-        adopt_surface(problem, hw_compute_watertight(task, out, &problem->surface, &defaults));
+        adopt_surface(problem, hw_compute_watertight(task, out, &problem->surface.mesh, &defaults));
     }
-    if (p->to_be_cut && problem->surface.triangle_count > PROXY_FROM) {
-        double tolerance = PROXY_TOLERANCE * hw_min(problem->threshold, LOOSE_THRESHOLD);
-        adopt_surface(problem, hw_simplify(task, out, &problem->surface, PROXY_TARGET, tolerance));
+    double cell = PROXY_CELL * hw_min(problem->threshold, LOOSE_THRESHOLD);
+    size_t count = problem->surface.mesh.triangle_count;
+    if (p->to_be_cut && count > PROXY_FROM &&
+        (double)count * cell * cell > PROXY_FROM_EACH * hw_mesh_area(&problem->surface.mesh)) {
+        adopt_surface(problem, hw_cluster_vertices(out, &problem->surface.mesh, cell));
     }
 }
 

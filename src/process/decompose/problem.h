@@ -12,8 +12,7 @@ typedef struct hw_problem {
     double metres_per_unit;
     hw_space space;
 
-    hw_mesh surface;      // What is cut up and covered: the solid's own, or a lighter likeness,
-    double surface_error; // which strays this far from it.
+    hw_surface surface; // What is cut up and covered: the solid's own, or a likeness of it.
 
     double threshold;
     hw_hull_limits hull_limits;

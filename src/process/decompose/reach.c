@@ -93,6 +93,13 @@ static verdict judge_exactly(survey *s, const hw_vec3 corners[3], hw_vec3 centre
     return radius > SMALLEST_PATCH * s->limit ? UNSURE : by_cap ? SHALLOW : TOO_DEEP;
 }
 
+// A triangle that is near enough is found far sooner than the nearest.
+static bool has_near_triangle(survey *s, const hw_vec3 corners[3], hw_vec3 centre, double radius) {
+    double room = s->limit * s->limit - 1.5 * radius * radius;
+    return room > 0 && hw_bvh_within(&s->space->bvh, centre, sqrt(room), &s->hint) &&
+           near_triangle(s, corners, s->hint);
+}
+
 static verdict judge_patch(survey *s, const hw_vec3 corners[3]) {
     hw_vec3 centre = hw_scale(hw_add(corners[0], hw_add(corners[1], corners[2])), 1.0 / 3), site;
     double cell = s->space->lattice.cell_size;
@@ -107,9 +114,13 @@ static verdict judge_patch(survey *s, const hw_vec3 corners[3]) {
     if (!s->measuring && has_site && estimate > limit + cell && cell < limit) {
         return TOO_DEEP;
     }
-    // Halving is cheaper than a query, while the grid has a chance with the halves.
+    // From the cheapest way to the dearest, each while it has a chance: the grid on the halves, any
+    // near triangle, and the nearest.
     if (estimate < 0.85 * limit && radius > 0.3 * limit) {
         return UNSURE;
+    }
+    if (estimate < 1.1 * limit && radius > 0.1 * limit) {
+        return has_near_triangle(s, corners, centre, radius) ? SHALLOW : UNSURE;
     }
     return judge_exactly(s, corners, centre, radius);
 }
@@ -178,7 +189,9 @@ static bool survey_hull(survey *s) {
 }
 
 bool hw_hull_fits(const hw_space *space, const hw_mesh *hull, double limit) {
-    return survey_hull(&(survey){space, hull, limit, .hint = HW_NO_TRIANGLE});
+    // Most hulls that fail do so plainly.
+    return hw_hull_depth_sampled(space, hull, 0) <= limit &&
+           survey_hull(&(survey){space, hull, limit, .hint = HW_NO_TRIANGLE});
 }
 
 double hw_hull_reach(const hw_space *space, const hw_mesh *hull, double known) {
@@ -191,15 +204,17 @@ double hw_hull_reach(const hw_space *space, const hw_mesh *hull, double known) {
 
 double hw_hull_depth_sampled(const hw_space *space, const hw_mesh *hull, double known) {
     hw_vec3 deepest = hull->vertices[0];
+    uint8_t depth = 0;
     for (size_t i = 0; i < 3 * hull->triangle_count; i++) {
-        hw_vec3 middle = hw_lerp(hw_corner(hull, i / 3, (int)(i % 3)),
-                                 hw_corner(hull, i / 3, (int)((i + 1) % 3)), 0.5);
-        if (space->depths[hw_node_near(space, middle)] >
-            space->depths[hw_node_near(space, deepest)]) {
-            deepest = middle;
+        uint32_t from = hull->triangles[i / 3].v[i % 3], to = hull->triangles[i / 3].v[(i + 1) % 3];
+        hw_vec3 middle = hw_lerp(hull->vertices[from], hull->vertices[to], 0.5);
+        uint8_t here = from < to ? space->depths[hw_node_near(space, middle)] : 0;
+        if (here > depth) {
+            deepest = middle, depth = here;
         }
     }
-    survey s = {space, hull, INFINITY, .hint = HW_NO_TRIANGLE};
-    return hw_is_inside(space, deepest) ? known
-                                        : hw_max(known, nearest_surface(&s, deepest).distance);
+    if (depth <= HW_DEPTH_STEPS || hw_is_inside(space, deepest)) {
+        return known;
+    }
+    return hw_max(known, hw_bvh_nearest(&space->bvh, deepest, INFINITY, HW_NO_TRIANGLE).distance);
 }

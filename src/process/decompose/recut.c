@@ -9,17 +9,16 @@
 #include "base/parallel.h"
 #include "process/decompose/merge.h"
 #include "process/decompose/split.h"
-#include "tune.h"
 
 enum {
     LARGEST_GROUP = 3,
+    ROUNDS = 4,
     PARTNERS = 3, // A part is grouped with this many of its neighbours.
 };
-#define ROUNDS T(ROUNDS, 4)
+
 // Shares of a hull's price: how much worse the first round may make a group, and the least gain
 // that is worth a change at the end.
-#define FIRST_SLACK T(SLACK, 0.3)
-static const double LEAST_GAIN = 0.01;
+static const double FIRST_SLACK = 0.3, LEAST_GAIN = 0.01;
 
 typedef struct move {
     size_t from, to; // Parts before, and at most after.
@@ -201,9 +200,8 @@ hw_part_list hw_recut_parts(hw_task *task, hw_arena *out, const hw_problem *prob
     for (int round = 0; round <= rounds; round++) {
         hw_progress(task, "decompose", (round + 2.0) / (rounds + 3));
         move drop_one = {3, 2, 0};
-        move reshape = round < rounds
-                           ? (move){3, 3, FIRST_SLACK * (1 - T(DECAY, 0.5) * round / rounds)}
-                           : (move){2, 2, -LEAST_GAIN};
+        move reshape = round < rounds ? (move){3, 3, FIRST_SLACK * (1 - 0.5 * round / rounds)}
+                                      : (move){2, 2, -LEAST_GAIN};
         // A pass takes each part once, and so reaches only some of the groups.
         for (int pass = 0; pass < 4; pass++) {
             make_pass(task, &s, pass < 2 ? drop_one : reshape);

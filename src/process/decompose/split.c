@@ -9,8 +9,10 @@ enum {
     SNUG_TRIALS = 2, // Of which this many are made even when the first finishes the part.
     SLIDES = 2,
     QUICK_SAMPLES = 64,
-    // Past this depth a part is simply halved, which must end: one smaller than the threshold fits.
-    DEEPEST_SEARCH = 48,
+    // When samples keep missing what is wrong with a part, it is simply halved. That must end,
+    // since
+    // a part smaller than the threshold fits.
+    MOST_MISSES = 3,
 };
 
 // Estimates of a side's hulls: up to the first it should fit, and up to the second it might.
@@ -133,7 +135,8 @@ static trial choose_cut(search *s, hw_budget budget, hw_random *random) {
     s->sight = hw_survey_part(scratch, s->problem, s->part, HW_SAMPLES, random);
     // Where no chord is deep, the samples cannot tell why the part does not fit.
     bool guided =
-        budget.pieces != SIZE_MAX || (s->sight->has_deep_chord && budget.depth < DEEPEST_SEARCH);
+        budget.pieces != SIZE_MAX ||
+        (s->sight->has_deep_chord && budget.misses < (s->problem->boxes ? 1 : MOST_MISSES));
     if (guided && seems_possible(s->sight, budget)) {
         count = hw_propose_cuts(s->task, s->problem, s->sight, budget.pieces, random, cuts, TRIALS);
     }
@@ -170,7 +173,6 @@ static void finish_side(hw_task *task, hw_arena *out, size_t side, void *user) {
 
 // What is left for one side, after the least that the other can take.
 static hw_budget budget_beside(const hw_problem *problem, hw_budget budget, const hw_part *other) {
-    budget.depth++;
     if (budget.pieces != SIZE_MAX) {
         budget.pieces -= other->fits ? 1 : 2;
         budget.cost -= other->fits ? hw_part_cost(problem, other) : 2 * problem->hull_price;
@@ -181,6 +183,7 @@ static hw_budget budget_beside(const hw_problem *problem, hw_budget budget, cons
 static hw_part_list finish_sides(hw_task *task, hw_arena *out, trial *cut, hw_budget budget,
                                  hw_random *random) {
     branches both = {cut};
+    budget.misses += should_finish(&cut->cut);
     for (int side = 0; side < 2; side++) {
         both.budgets[side] = budget_beside(cut->problem, budget, &cut->sides[!side]);
         both.seeds[side] = hw_random_bits(random);

@@ -8,7 +8,7 @@
 typedef struct hw_budget {
     size_t pieces; // 2, 3 or SIZE_MAX.
     double cost;   // Their volume, and the price of each hull.
-    int depth;     // Cuts made on the way to this part.
+    int misses;    // Cuts on the way to this part that should have finished it.
 } hw_budget;
 
 static inline hw_budget hw_no_budget(void) {

@@ -1,0 +1,258 @@
+#include "support.h"
+
+#include "base/random.h"
+#include "geometry/bvh.h"
+#include "geometry/hull.h"
+#include "geometry/solid.h"
+#include "process/decompose/decompose.h"
+
+static const double RING = 0.75, TUBE = 0.25; // A torus whose longest side is 2.
+
+static bool is_covered(hw_hulls hulls, hw_vec3 point) {
+    for (size_t i = 0; i < hulls.count; i++) {
+        if (hw_hull_contains(&hulls.hulls[i], point, &(size_t){0})) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static double total_volume(hw_hulls hulls) {
+    double volume = 0;
+    for (size_t i = 0; i < hulls.count; i++) {
+        volume += hw_mesh_volume(&hulls.hulls[i]);
+    }
+    return volume;
+}
+
+static hw_vec3 point_on(const hw_mesh *mesh, hw_random *random) {
+    size_t t = hw_random_below(random, (uint32_t)mesh->triangle_count);
+    hw_vec3 edge = hw_lerp(hw_corner(mesh, t, 0), hw_corner(mesh, t, 1), hw_random_real(random));
+    return hw_lerp(edge, hw_corner(mesh, t, 2), hw_random_real(random));
+}
+
+// The error by sampling, for a mesh whose longest side is 2. It shares no step with the search.
+static double sampled_error(hw_arena *arena, const hw_mesh *mesh, hw_hulls hulls) {
+    enum { COUNT = 3000 };
+    hw_mesh all = hw_mesh_concatenate(arena, hulls.hulls, hulls.count);
+    hw_bvh input = hw_bvh_build(arena, mesh), output = hw_bvh_build(arena, &all);
+    hw_random random = {5};
+    hw_vec3 *points = HW_ALLOC(arena, hw_vec3, COUNT);
+    for (size_t i = 0; i < COUNT; i++) {
+        points[i] =
+            i % 3 == 0 ? point_in_cube(&random) : point_on(i % 3 == 1 ? &all : mesh, &random);
+    }
+    hw_solid solid = hw_make_solid(arena, mesh);
+    const uint8_t *inside = hw_solid_inside_points(arena, &solid, points, COUNT);
+    double error = 0;
+    for (size_t i = 0; i < COUNT; i++) {
+        bool of_input = inside[i] || i % 3 == 2,
+             of_hulls = i % 3 == 1 || is_covered(hulls, points[i]);
+        if (of_input != of_hulls) {
+            const hw_bvh *other = of_input ? &output : &input;
+            error =
+                hw_max(error, hw_bvh_nearest(other, points[i], INFINITY, HW_NO_TRIANGLE).distance);
+        }
+    }
+    return error;
+}
+
+static hw_hulls checked(hw_arena *arena, const hw_mesh *mesh, const hw_options *options) {
+    hw_hulls hulls = hw_compute_decomposition(hw_arena_task(arena), arena, mesh, options);
+    double error = sampled_error(arena, mesh, hulls);
+    assert_true(error <= options->decompose.threshold);
+    assert_true(hulls.error <= options->decompose.threshold);
+    assert_true(error <= 1.06 * hulls.error + 0.003);
+    return hulls;
+}
+
+// Five overlapping slabs, open at the top.
+static hw_mesh make_bin(hw_arena *arena, double wall) {
+    hw_mesh slabs[] = {
+        make_box(arena, hw_v3(-1, -0.8, -0.5), hw_v3(1, 0.8, wall - 0.5)),
+        make_box(arena, hw_v3(-1, -0.8, -0.5), hw_v3(wall - 1, 0.8, 0.5)),
+        make_box(arena, hw_v3(1 - wall, -0.8, -0.5), hw_v3(1, 0.8, 0.5)),
+        make_box(arena, hw_v3(-1, -0.8, -0.5), hw_v3(1, wall - 0.8, 0.5)),
+        make_box(arena, hw_v3(-1, 0.8 - wall, -0.5), hw_v3(1, 0.8, 0.5)),
+    };
+    return hw_mesh_concatenate(arena, slabs, HW_COUNT_OF(slabs));
+}
+
+TASK_TEST(a_box_is_its_own_hull) {
+    hw_mesh box = make_box(arena, hw_v3(10, 10, 10), hw_v3(11, 12, 13));
+    hw_options options = hw_default_options();
+    hw_hulls hulls = hw_compute_decomposition(task, arena, &box, &options);
+    assert_int_equal(hulls.count, 1);
+    assert_int_equal(hulls.hulls[0].vertex_count, 8);
+    assert_near(total_volume(hulls), 6, 1e-9);
+    assert_near(hulls.error, 0, 1e-6);
+}
+
+TASK_TEST(a_bin_is_its_five_walls) {
+    hw_mesh bin = make_bin(arena, 0.15);
+    hw_options options = hw_default_options();
+    hw_hulls hulls = checked(arena, &bin, &options);
+    assert_int_equal(hulls.count, 5);
+    assert_near(total_volume(hulls), 2 * 1.6 - 1.7 * 1.3 * 0.85, 0.01);
+}
+
+// A chord of the hole's circle is 0.1 deep over 74 degrees, so five hulls is the least.
+TASK_TEST(a_torus_takes_few_hulls_at_each_threshold) {
+    hw_mesh torus = make_torus(arena, RING, TUBE, 40);
+    hw_options options = hw_default_options();
+    const double thresholds[] = {0.1, 0.05, 0.02};
+    const size_t most[] = {6, 9, 16};
+    for (int i = 0; i < 3; i++) {
+        options.decompose.threshold = thresholds[i];
+        assert_in_range(checked(arena, &torus, &options).count, 5, most[i]);
+    }
+}
+
+TASK_TEST(the_threshold_holds_on_random_heaps) {
+    hw_random random = {3};
+    for (int trial = 0; trial < 8; trial++) {
+        hw_mesh pieces[5];
+        for (int i = 0; i < 5; i++) {
+            hw_vec3 half = hw_add(hw_vec3_abs(point_in_cube(&random)), hw_v3(0.01, 0.01, 0.01));
+            hw_mesh box = make_box(arena, hw_negate(half), half);
+            box.triangle_count = i == 0 && trial % 2 ? 2 : 12; // A bare quad.
+            hw_pose pose = {point_in_cube(&random), hw_quat_from_euler(point_in_cube(&random))};
+            pieces[i] = hw_mesh_transform(arena, &box, hw_affine_from_pose(pose, hw_v3(1, 1, 1)));
+        }
+        hw_mesh heap = hw_mesh_concatenate(arena, pieces, 5);
+        hw_box bounds = hw_mesh_bounds(&heap);
+        double scale = 2 / hw_longest_side(bounds);
+        hw_pose centred = {hw_scale(hw_box_centre(bounds), -scale), hw_identity_quat()};
+        heap = hw_mesh_transform(arena, &heap,
+                                 hw_affine_from_pose(centred, hw_v3(scale, scale, scale)));
+        hw_options options = hw_default_options();
+        options.decompose.seed = trial;
+        options.decompose.threshold = trial < 4 ? 0.1 : 0.04;
+        checked(arena, &heap, &options);
+    }
+}
+
+TASK_TEST(a_bottle_stays_hollow_and_a_sealed_void_is_filled) {
+    hw_mesh bin = make_bin(arena, 0.15);
+    hw_mesh parts[] = {bin, make_box(arena, hw_v3(-1, -0.8, 0.4), hw_v3(0.75, 0.8, 0.5))};
+    hw_mesh bottle = hw_mesh_concatenate(arena, parts, 2);
+    hw_options options = hw_default_options();
+    assert_false(is_covered(checked(arena, &bottle, &options), hw_v3(0, 0, 0)));
+
+    parts[0] = make_box(arena, hw_v3(-1, -1, -1), hw_v3(1, 1, 1));
+    parts[1] = make_box(arena, hw_v3(0.9, -0.9, -0.9), hw_v3(-0.9, 0.9, 0.9));
+    hw_mesh hollow = hw_mesh_concatenate(arena, parts, 2);
+    assert_int_equal(hw_compute_decomposition(task, arena, &hollow, &options).count, 1);
+}
+
+TASK_TEST(a_quad_becomes_a_shell) {
+    hw_mesh quad = make_box(arena, hw_v3(-1, -1, 0), hw_v3(1, 1, 1));
+    quad.triangle_count = 2;
+    hw_options options = hw_default_options();
+    assert_near(total_volume(checked(arena, &quad, &options)), 4 * 0.005, 1e-6);
+}
+
+TASK_TEST(caps_on_hulls_and_vertices_are_obeyed) {
+    hw_mesh torus = make_torus(arena, RING, TUBE, 24);
+    hw_options options = hw_default_options();
+    options.decompose.max_ch_vertex = 10;
+    hw_hulls hulls = checked(arena, &torus, &options);
+    for (size_t i = 0; i < hulls.count; i++) {
+        assert_in_range(hulls.hulls[i].vertex_count, 4, 10);
+    }
+    options = hw_default_options();
+    options.decompose.max_convex_hull = 1;
+    hulls = hw_compute_decomposition(task, arena, &torus, &options);
+    assert_int_equal(hulls.count, 1);
+    assert_near(hulls.error, hypot(RING, TUBE) - TUBE, 0.03);
+
+    hw_mesh apart[3];
+    for (int i = 0; i < 3; i++) {
+        apart[i] = make_box(arena, hw_v3(i * i, 0, 0), hw_v3(i * i + 0.1, 1, 1));
+    }
+    hw_mesh row = hw_mesh_concatenate(arena, apart, 3);
+    options.decompose.max_convex_hull = 2;
+    hulls = hw_compute_decomposition(task, arena, &row, &options);
+    assert_int_equal(hulls.count, 2);
+    assert_near(total_volume(hulls), 1.2, 1e-6);
+}
+
+TASK_TEST(every_mode_keeps_the_threshold) {
+    hw_mesh torus = make_torus(arena, RING, TUBE, 24);
+    const hw_options defaults = hw_default_options();
+    hw_options modes[] = {defaults, defaults, defaults, defaults, defaults, defaults, defaults};
+    modes[0].decompose.apx_mode = HW_APX_BOX;
+    modes[1].decompose.extrude = true;
+    modes[2].decompose.pca = true;
+    modes[3].decompose.merge = false;
+    modes[4].decompose.preprocess_mode = HW_PREPROCESS_ON;
+    modes[5].decompose.resolution = 1;
+    modes[6].decompose.effort = 0.01;
+    hw_hulls results[HW_COUNT_OF(modes)];
+    for (size_t i = 0; i < HW_COUNT_OF(modes); i++) {
+        results[i] = checked(arena, &torus, &modes[i]);
+    }
+    for (size_t i = 0; i < results[0].count; i++) {
+        hw_vec3 size = hw_box_size(hw_mesh_bounds(&results[0].hulls[i]));
+        assert_near(hw_mesh_volume(&results[0].hulls[i]), size.x * size.y * size.z, 1e-9);
+    }
+    assert_true(total_volume(results[1]) > total_volume(checked(arena, &torus, &defaults)));
+}
+
+TASK_TEST(a_very_fine_mesh_is_cut_through_a_proxy) {
+    hw_mesh torus = make_torus(arena, RING, TUBE, 290);
+    hw_options options = hw_default_options();
+    options.decompose.effort = 0.1;
+    assert_in_range(checked(arena, &torus, &options).count, 5, 7);
+}
+
+static void decompose_too_finely(hw_task *task, void *mesh) {
+    hw_options options = hw_default_options();
+    options.decompose.real_metric = true;
+    options.decompose.threshold = 0.001;
+    hw_compute_decomposition(task, hw_scratch_begin(task), mesh, &options);
+}
+
+TASK_TEST(a_threshold_in_metres_follows_the_size) {
+    hw_mesh torus = make_torus(arena, 10 * RING, 10 * TUBE, 24);
+    hw_options options = hw_default_options();
+    options.decompose.real_metric = true;
+    options.decompose.threshold = 0.5;
+    hw_hulls hulls = hw_compute_decomposition(task, arena, &torus, &options);
+    assert_near(hulls.error_metres, 0.4, 0.1);
+    assert_near(hulls.error_metres, 10 * hulls.error, 1e-9);
+    assert_fails(task, decompose_too_finely, &torus, HW_ERROR_ARGUMENT, "use 0.01 or more");
+}
+
+TASK_TEST(only_a_walled_cavity_makes_a_container) {
+    hw_options options = hw_default_options();
+    hw_mesh bin = make_bin(arena, 0.05), torus = make_torus(arena, RING, TUBE, 24);
+    hw_pose tilt = {{0, 0, 0}, hw_quat_from_euler(hw_v3(0.7, 0.6, 0.8))};
+    hw_mesh tilted = hw_mesh_transform(arena, &bin, hw_affine_from_pose(tilt, hw_v3(1, 1, 1)));
+    hw_mesh tray = hw_mesh_transform(arena, &bin, hw_affine_from_pose(tilt, hw_v3(1, 1, 0.1)));
+    hw_mesh bracket = bin;
+    bracket.triangle_count = 36;
+    assert_true(hw_compute_single_hull(task, arena, &bin, &options).is_container);
+    assert_true(hw_compute_single_hull(task, arena, &tilted, &options).is_container);
+    assert_false(hw_compute_single_hull(task, arena, &tray, &options).is_container);
+    assert_false(hw_compute_single_hull(task, arena, &bracket, &options).is_container);
+    assert_false(hw_compute_single_hull(task, arena, &torus, &options).is_container);
+    assert_near(hw_compute_single_hull(task, arena, &bin, &options).hulls.error, 0.75, 0.04);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_box_is_its_own_hull),
+        cmocka_unit_test(a_bin_is_its_five_walls),
+        cmocka_unit_test(a_torus_takes_few_hulls_at_each_threshold),
+        cmocka_unit_test(the_threshold_holds_on_random_heaps),
+        cmocka_unit_test(a_bottle_stays_hollow_and_a_sealed_void_is_filled),
+        cmocka_unit_test(a_quad_becomes_a_shell),
+        cmocka_unit_test(caps_on_hulls_and_vertices_are_obeyed),
+        cmocka_unit_test(every_mode_keeps_the_threshold),
+        cmocka_unit_test(a_very_fine_mesh_is_cut_through_a_proxy),
+        cmocka_unit_test(a_threshold_in_metres_follows_the_size),
+        cmocka_unit_test(only_a_walled_cavity_makes_a_container),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
