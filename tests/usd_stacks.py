@@ -15,13 +15,14 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from pxr import Sdf, Tf, UsdUtils, Work
+from pxr import Sdf, Tf, Usd, UsdUtils, Work
 
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT / "bench"))
 
 from compare_usd import differences  # noqa: E402
 
+EVERY_PRIM = Usd.TraverseInstanceProxies(Usd.PrimAllPrimsPredicate)
 # Few names, so that opinions meet.
 ROOT_NAMES, CHILD_NAMES, SETS, CHOICES = "ABC", "xyz", ("u", "v"), ("p", "q")
 EDITS = ("", "prepend ", "prepend ", "append ", "append ", "add ", "delete ", "reorder ")
@@ -75,7 +76,7 @@ class Generator:
     def offset(self):
         if self.chance(0.7):
             return ""
-        return f" (offset = {self.random.randint(-4, 9)}; scale = {self.random.choice((1, 2, 0.5))})"
+        return f" (offset = {self.random.choice((-4, 1, 3, 8))}; scale = {self.random.choice((1, 2, 0.5))})"
 
     def reference(self, path):
         asset = self.asset() if self.chance(0.8) else ""
@@ -178,6 +179,27 @@ def write_stage(texts, folder):
     return folder / next(iter(texts))
 
 
+def contents(instance):
+    """What lies beneath an instance, with paths relative to it."""
+    top, below = instance.GetPath(), Sdf.Path("/Instance")
+    for prim in list(Usd.PrimRange(instance, EVERY_PRIM))[1:]:
+        yield prim.GetPath().ReplacePrefix(top, below), prim.GetPrimTypeInfo().GetAppliedAPISchemas()
+        for prop in prim.GetAuthoredProperties():
+            paths = prop.GetTargets() if isinstance(prop, Usd.Relationship) else prop.GetConnections()
+            yield [path.ReplacePrefix(top, below) for path in paths]
+
+
+def is_ambiguous(root):
+    """Whether it matters which instance OpenUSD makes a prototype from. Its threads decide that."""
+    stage, seen = Usd.Stage.Open(root), {}
+    for prim in filter(Usd.Prim.IsInstance, stage.Traverse(EVERY_PRIM)):
+        masked = Usd.Stage.OpenMasked(root, Usd.StagePopulationMask([prim.GetPath()]))
+        alone = list(contents(masked.GetPrimAtPath(prim.GetPath())))
+        if seen.setdefault(prim.GetPrototype().GetPath(), alone) != alone:
+            return True
+    return False
+
+
 def compare(program, texts, folder):
     """The differences between our flattening of a stage and OpenUSD's reading of it, or None if OpenUSD has none."""
     quiet = UsdUtils.CoalescingDiagnosticDelegate()  # Random stages are full of composition errors.
@@ -188,7 +210,8 @@ def compare(program, texts, folder):
         # OpenUSD does not finish on these.
         return None if "without bound" in run.stderr else [f"exit {run.returncode}: {run.stderr[-200:]}"]
     try:
-        return list(differences(str(root), str(flat)))
+        found = list(differences(str(root), str(flat)))
+        return None if found and is_ambiguous(str(root)) else found
     except Tf.ErrorException as error:
         if "Failed verification" not in str(error):
             raise

@@ -1,5 +1,8 @@
 #include "usd/compose/stack.h"
 
+#include <strings.h>
+
+#include "material/materialx_file.h"
 #include "usd/expression.h"
 
 // A layer may be in a stack many times, so a few files could make an endless one.
@@ -11,6 +14,12 @@ static hw_task *task_of(const hw_usd_library *library) {
     return hw_arena_task(library->names.arena);
 }
 
+// Brackets follow the extension in a package.
+static bool is_materialx(const char *path) {
+    const char *extension = hw_path_extension(path);
+    return strncasecmp(extension, ".mtlx", strlen(".mtlx")) == 0;
+}
+
 static const hw_usd_layer *read_layer(hw_usd_library *library, const char *path) {
     hw_arena *arena = library->names.arena;
     hw_usd_layer *layer = HW_NEW(arena, hw_usd_layer);
@@ -19,7 +28,8 @@ static const hw_usd_layer *read_layer(hw_usd_library *library, const char *path)
     if (hw_usd_is_crate(layer->bytes)) {
         hw_usd_read_crate(&library->names, layer);
     } else {
-        layer->bytes = hw_decode_text(arena, layer->bytes, layer->path);
+        layer->bytes = (is_materialx(layer->path) ? hw_materialx_to_usda : hw_decode_text)(
+            arena, layer->bytes, layer->path);
         hw_usd_read_text(&library->names, layer);
     }
     HW_PUSH(arena, &library->files, path);
@@ -71,7 +81,7 @@ static const hw_usd_layer *open_layer(hw_usd_library *library, const hw_usd_laye
                 *path == '/' ? "" : "; point asset_map at a local copy");
     }
     // A model is whole without the materials of a MaterialX file.
-    if (!hw_has_extension(path, ".mtlx")) {
+    if (!is_materialx(path)) {
         HW_PUSH(arena, &library->missing, name);
     }
     return NULL;
