@@ -3,9 +3,15 @@
 #include "geometry/deviation.h"
 
 #include "base/parallel.h"
+#include "geometry/distance.h"
 
 // Triangles for one thread at a time, and vertices that give all threads a first maximum.
 enum { BLOCK_SIZE = 4096, FIRST_SAMPLES = 64 };
+
+// Rows across one triangle. Only what is flat stays near so large a triangle.
+enum { MAX_ROWS = 24 };
+// A triangle up to this many samples long is quicker to sample than to search for.
+enum { FEW_STEPS = 4 };
 
 typedef struct job {
     const hw_mesh *from;
@@ -51,6 +57,21 @@ static bool segment_is_near(sampler *s, sample a, sample b) {
     return segment_is_near(s, a, middle) && segment_is_near(s, middle, b);
 }
 
+// Whether the triangle nearest to the centre is a witness for all three corners, as it is for a
+// triangle that both meshes have.
+static bool has_one_witness(sampler *s, const sample corners[3]) {
+    hw_vec3 sum = hw_add(corners[0].point, hw_add(corners[1].point, corners[2].point));
+    uint32_t t = hw_bvh_nearest(s->job->to, hw_scale(sum, 1.0 / 3), INFINITY, s->hint).triangle;
+    const hw_mesh *to = &s->job->to->mesh;
+    bool near = true;
+    for (int k = 0; k < 3 && near; k++) {
+        hw_vec3 closest = hw_closest_on_triangle(corners[k].point, hw_corner(to, t, 0),
+                                                 hw_corner(to, t, 1), hw_corner(to, t, 2));
+        near = hw_distance(closest, corners[k].point) <= hw_min(s->furthest, s->job->query.limit);
+    }
+    return near;
+}
+
 // Samples rows that run along the longest edge.
 static bool triangle_is_near(sampler *s, size_t t) {
     const hw_mesh *from = s->job->from;
@@ -71,12 +92,14 @@ static bool triangle_is_near(sampler *s, size_t t) {
         first = squared > longest ? k : first;
         longest = hw_max(longest, squared);
     }
-    if (longest <= spacing * spacing) {
+    double steps = sqrt(longest) / spacing;
+    if (steps <= 1 || (steps > FEW_STEPS && has_one_witness(s, corners))) {
         return true;
     }
     sample a = corners[first], b = corners[(first + 1) % 3];
     hw_vec3 apex = corners[(first + 2) % 3].point;
-    int rows = 1 + (int)(sqrt(hw_length_squared(hw_face_normal(from, t)) / longest) / spacing);
+    double height = sqrt(hw_length_squared(hw_face_normal(from, t)) / longest);
+    int rows = (int)hw_min(1 + height / spacing, MAX_ROWS);
     bool near = segment_is_near(s, a, b);
     for (int row = 1; near && row < rows; row++) {
         s->hint = a.witness;

@@ -131,8 +131,7 @@ bool hw_edit_plan_collapse(const hw_edit_mesh *mesh, uint32_t h, hw_collapse *pl
            (across == HW_NO_INDEX || hw_edit_apex(mesh, h) != hw_edit_apex(mesh, across));
 }
 
-// Twice the fan's area, as a vector.
-static hw_vec3 fan_normal(const hw_edit_mesh *mesh, const hw_fan *fan) {
+hw_vec3 hw_fan_normal(const hw_edit_mesh *mesh, const hw_fan *fan) {
     hw_vec3 sum = {0};
     for (uint32_t i = 0; i < fan->count; i++) {
         sum = hw_add(sum, hw_triangle_normal(mesh->points[fan->centre], mesh->points[fan->ring[i]],
@@ -159,7 +158,7 @@ bool hw_edit_keeps_facing(const hw_edit_mesh *mesh, const hw_fan *fan, uint32_t 
             (new_size > flat * flat) &
             (agreement * fabs(agreement) > least_cosine * least_cosine * old_size * new_size);
         if (old_size <= flat * flat) {
-            faces_same_way = new_size <= flat * flat || hw_dot(after, fan_normal(mesh, fan)) > 0;
+            faces_same_way = new_size <= flat * flat || hw_dot(after, hw_fan_normal(mesh, fan)) > 0;
         }
         kept &= (fan->ring[i] == ignored) | (fan->ring[i + 1] == ignored) | faces_same_way;
         arm = next_arm;
@@ -323,6 +322,15 @@ static bool sides_meet(const hw_edit_mesh *mesh, const uint32_t loop[3], hw_hand
     return false;
 }
 
+static bool is_narrow(const hw_edit_mesh *mesh, const uint32_t loop[3], double widest) {
+    bool narrow = true;
+    for (int k = 0; k < 3; k++) {
+        narrow &= hw_distance(mesh->points[mesh->tails[loop[k]]],
+                              mesh->points[hw_edit_head(mesh, loop[k])]) <= widest;
+    }
+    return narrow;
+}
+
 static void cut_along(hw_edit_mesh *mesh, const uint32_t loop[3], uint32_t sources[3]) {
     make_room(mesh);
     uint32_t left_cap = (uint32_t)mesh->edge_count, right_cap = left_cap + 3;
@@ -358,8 +366,9 @@ bool hw_edit_cut_handle(hw_edit_mesh *mesh, uint32_t h, hw_handle_search *search
     for (uint32_t i = 0; i < tail.count; i++) {
         for (uint32_t j = 0; j < head.count; j++) {
             uint32_t loop[3] = {h, head.edges[j], mesh->opposite[tail.edges[i]]};
-            if (tail.ring[i] == head.ring[j] && !mesh->flags[tail.ring[i]] &&
-                sides_meet(mesh, loop, search)) {
+            uint32_t third = tail.ring[i];
+            if (third == head.ring[j] && !mesh->flags[third] &&
+                is_narrow(mesh, loop, search->widest) && sides_meet(mesh, loop, search)) {
                 cut_along(mesh, loop, sources);
                 return true;
             }

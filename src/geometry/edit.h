@@ -79,6 +79,9 @@ typedef struct hw_collapse {
 // It does not look at pins.
 bool hw_edit_plan_collapse(const hw_edit_mesh *mesh, uint32_t h, hw_collapse *plan);
 
+// Twice the fan's area, as a vector.
+hw_vec3 hw_fan_normal(const hw_edit_mesh *mesh, const hw_fan *fan);
+
 // Whether moving the fan's centre to `position` turns no triangle to a cosine below `least_cosine`,
 // which is positive. Triangles at the vertex `ignored` do not count.
 bool hw_edit_keeps_facing(const hw_edit_mesh *mesh, const hw_fan *fan, uint32_t ignored,
@@ -93,10 +96,11 @@ uint32_t hw_edit_split(hw_edit_mesh *mesh, uint32_t h, hw_vec3 position);
 // Joins the two apexes instead, unless `h` is on a border or they are already joined.
 bool hw_edit_flip(hw_edit_mesh *mesh, uint32_t h);
 
-// Working memory for hw_edit_cut_handle, zeroed before the first call.
+// For hw_edit_cut_handle. The marks start as zero.
 typedef struct hw_handle_search {
     size_t *marks; // By triangle, with room for those that cuts add.
     size_t last_mark;
+    double widest; // The longest edge that a cut may follow.
 } hw_handle_search;
 
 // If `h` and two more edges go round a handle or through a tunnel, cuts the mesh there and closes

@@ -13,7 +13,7 @@ static const double COVER_GAP = 0.002;      // How far beyond a hole we look for
 static const double CAVITY_DEPTH = 1e-5;    // How far into a cavity we look for what surrounds it.
 
 // Shares of a part's area. The mouth of a single-walled mug is about 0.17, and of a tall vase 0.08.
-static const double SMALL_OPENING = 0.06;
+static const double SMALL_OPENING = 0.06, ALL_OPENINGS = 0.5;
 static const double LARGEST_UNDERSIDE = 0.8; // Beyond this the part is a lid or a terrain.
 
 // An underside lies within this share of the height, and its normal is this near to straight down.
@@ -26,14 +26,18 @@ static const double CAVITY_SHARE = 0.75;
 // The least area along one normal that makes a part flat, as a share of all of its area.
 static const double FLAT_SHARE = 0.999;
 
+// With this share of the area in loose sheets, cracks of this share of the longest side are welded
+// too, if that makes a solid of most of them.
+static const double BROKEN_SHARE = 0.1, WIDE_CRACK = 0.005;
+
 enum { HOLE_PROBES = 8, CAVITY_PROBES = 32 };
 
 typedef struct part_facts {
     hw_vec3 apex; // On the part. The volume is summed from here.
     double area, two_sided_area;
-    double volume;    // With all holes capped.
-    double open_area; // Of the holes that count as openings.
-    hw_vec3 facing;   // The normal of the largest triangle, for a part that is a sheet.
+    double volume;                       // With all holes capped.
+    double open_area, open_area_squares; // Sums over the holes that count as openings.
+    hw_vec3 facing; // The normal of the largest triangle, for a part that is a sheet.
     bool has_holes, is_solid, is_reversed;
 } part_facts;
 
@@ -47,9 +51,9 @@ typedef struct sorter {
     hw_holes holes;
 } sorter;
 
-// A point that stands for some area of a part.
+// A point that stands for some area of a part or a hole.
 typedef struct probe {
-    uint32_t part;
+    uint32_t owner;
     double area;
 } probe;
 
@@ -206,41 +210,57 @@ static bool has_thickness(const sorter *s, const part_facts *part) {
     return 2 * fabs(part->volume) > LEAST_THICKNESS * scale * part->area;
 }
 
+static void sum_openings(sorter *s, const double *open_areas) {
+    for (part_facts *part = s->facts; part < s->facts + s->parts.count; part++) {
+        part->open_area = part->open_area_squares = 0;
+    }
+    for (size_t i = 0; i < s->holes.count; i++) {
+        s->facts[s->holes.items[i].part].open_area += open_areas[i];
+        s->facts[s->holes.items[i].part].open_area_squares += open_areas[i] * open_areas[i];
+    }
+}
+
+// Areas add as squares, so that many small holes are less of an opening than one large one.
 static bool is_nearly_closed(const sorter *s, const part_facts *part) {
     double pinhole = PINHOLE_WIDTH * s->size;
-    return part->open_area <= SMALL_OPENING * part->area &&
-           (is_one_sided(part) || part->open_area <= pinhole * pinhole);
+    return sqrt(part->open_area_squares) <= SMALL_OPENING * part->area &&
+           part->open_area <= (is_one_sided(part) ? ALL_OPENINGS * part->area : pinhole * pinhole);
 }
 
 // A hole is no opening where other parts cover it, as a seat does the top of a chair's leg.
-static void discount_covered_holes(sorter *s) {
+static void discount_covered_holes(const sorter *s, double *open_areas) {
     probe_list list = {0};
-    for (const hw_hole *hole = s->holes.items; hole < s->holes.items + s->holes.count; hole++) {
+    for (uint32_t i = 0; i < s->holes.count; i++) {
+        const hw_hole *hole = &s->holes.items[i];
         const part_facts *part = &s->facts[hole->part];
-        if (is_nearly_closed(s, part) || is_two_sided(part) || !has_thickness(s, part) ||
-            is_underside(s, hole)) {
+        if (open_areas[i] == 0 || is_nearly_closed(s, part) || is_two_sided(part) ||
+            !has_thickness(s, part)) {
             continue;
         }
         double height = (faces_inwards(part) ? -COVER_GAP : COVER_GAP) * s->size, progress = 0;
         for (size_t t = 0; t < hole->cap.triangle_count; t++) {
-            probe_triangle(s, &list, &hole->cap, t, (probe){hole->part, hole->area / HOLE_PROBES},
-                           height, &progress);
+            probe_triangle(s, &list, &hole->cap, t, (probe){i, hole->area / HOLE_PROBES}, height,
+                           &progress);
         }
     }
     const int32_t *windings = list.probes.count > 0 ? wind_probes(s, is_one_sided, &list) : NULL;
     for (size_t i = 0; i < list.probes.count; i++) {
         probe at = list.probes.items[i];
-        double others = windings[i] - winding_of_other_caps(s, at.part, list.points.items[i]);
-        s->facts[at.part].open_area -= fabs(others) > COVERING_WINDING ? at.area : 0;
+        uint32_t part = s->holes.items[at.owner].part;
+        double others = windings[i] - winding_of_other_caps(s, part, list.points.items[i]);
+        open_areas[at.owner] -= fabs(others) > COVERING_WINDING ? at.area : 0;
     }
 }
 
 static void choose_solids(sorter *s) {
-    for (const hw_hole *hole = s->holes.items; hole < s->holes.items + s->holes.count; hole++) {
-        s->facts[hole->part].open_area += is_underside(s, hole) ? 0 : hole->area;
+    double *open_areas = HW_ALLOC(s->scratch, double, s->holes.count);
+    for (size_t i = 0; i < s->holes.count; i++) {
+        open_areas[i] = is_underside(s, &s->holes.items[i]) ? 0 : s->holes.items[i].area;
     }
+    sum_openings(s, open_areas);
     if (s->parts.count > 1) {
-        discount_covered_holes(s);
+        discount_covered_holes(s, open_areas);
+        sum_openings(s, open_areas);
     }
     for (part_facts *part = s->facts; part < s->facts + s->parts.count; part++) {
         part->is_solid = has_thickness(s, part) && is_nearly_closed(s, part);
@@ -275,7 +295,7 @@ static void face_outwards(sorter *s) {
     const int32_t *windings = wind_probes(s, is_outward_solid, &list);
     double *enclosed = HW_ALLOC_ZERO(s->scratch, double, s->parts.count);
     for (size_t i = 0; i < list.probes.count; i++) {
-        enclosed[list.probes.items[i].part] += windings[i] > 0 ? list.probes.items[i].area : 0;
+        enclosed[list.probes.items[i].owner] += windings[i] > 0 ? list.probes.items[i].area : 0;
     }
     for (size_t i = 0; i < s->parts.count; i++) {
         part_facts *part = &s->facts[i];
@@ -327,19 +347,42 @@ static hw_solid assemble(hw_arena *out, const sorter *s) {
     return solid;
 }
 
+static void sort_parts(sorter *s, const hw_mesh *welded, double widest_crack) {
+    s->surface = hw_orient(s->scratch, welded, widest_crack * s->size);
+    s->parts = hw_find_parts(s->scratch, s->surface.opposite, s->surface.mesh.triangle_count);
+    s->holes = s->surface.was_closed ? (hw_holes){HW_NEW(s->scratch, hw_hole), 0}
+                                     : hw_find_holes(s->scratch, &s->surface, &s->parts);
+    measure_parts(s);
+    choose_solids(s);
+}
+
+// The share of all area that is in one-sided sheets, which may be pieces of a broken solid.
+static double loose_share(const sorter *s) {
+    double loose = 0, all = 0;
+    for (const part_facts *part = s->facts; part < s->facts + s->parts.count; part++) {
+        loose += !part->is_solid && is_one_sided(part) ? part->area : 0;
+        all += part->area;
+    }
+    return loose / all;
+}
+
 hw_solid hw_make_solid(hw_arena *out, const hw_mesh *mesh) {
-    sorter s = {.scratch = hw_scratch_begin(hw_arena_task(out))};
+    hw_task *task = hw_arena_task(out);
+    sorter s = {.scratch = hw_scratch_begin(task)};
     hw_mesh welded = hw_weld(s.scratch, mesh);
     s.bounds = hw_point_bounds(welded.vertices, welded.vertex_count);
     s.size = hw_longest_side(s.bounds);
-    s.surface = hw_orient(s.scratch, &welded, true);
-    s.parts = hw_find_parts(s.scratch, s.surface.opposite, s.surface.mesh.triangle_count);
-    s.holes = s.surface.was_closed ? (hw_holes){HW_NEW(s.scratch, hw_hole), 0}
-                                   : hw_find_holes(s.scratch, &s.surface, &s.parts);
-    measure_parts(&s);
-    choose_solids(&s);
+    sort_parts(&s, &welded, HW_CRACK_WIDTH);
+    if (s.parts.count > 1 && loose_share(&s) > BROKEN_SHARE) {
+        sorter bolder = s;
+        sort_parts(&bolder, &welded, WIDE_CRACK);
+        s = loose_share(&bolder) < loose_share(&s) / 2 ? bolder : s;
+    }
     face_outwards(&s);
     hw_solid solid = assemble(out, &s);
+    if (solid.part_count == 0 && hw_mesh_area(&solid.mesh) == 0) {
+        hw_fail(task, HW_ERROR_INPUT, "every triangle of the mesh is a line or a point");
+    }
     solid.was_clean &= welded.triangle_count == mesh->triangle_count;
     hw_scratch_end(s.scratch);
     return solid;

@@ -4,9 +4,8 @@
 
 #include "geometry/mesh.h"
 
-// A soup, welded by position and without collapsed or repeated triangles. Only a vertex on
-// a crack may have moved, by HW_CRACK_WIDTH at most. The triangles of `mesh` are three ranges, in
-// this order: caps, walls, sheets.
+// A soup, welded by position and without collapsed or repeated triangles. Only vertices on cracks
+// may have moved. The triangles of `mesh` are three ranges, in this order: caps, walls, sheets.
 //
 // Caps and walls together have no boundary, and face outwards (into a cavity, around one). Parts
 // may overlap or cross themselves: a point is inside where their winding number is not zero.

@@ -351,15 +351,16 @@ static void renew_survey(hw_task *task, survey *state, const hw_mesh *mesh) {
     state->found = find_defects(mesh, state->rings);
 }
 
-hw_oriented hw_orient(hw_arena *out, const hw_mesh *welded, bool weld_cracks) {
+hw_oriented hw_orient(hw_arena *out, const hw_mesh *welded, double widest_crack) {
     hw_task *task = hw_arena_task(out);
     hw_mesh mesh = *welded;
     bool *two_sided = HW_ALLOC_ZERO(out, bool, mesh.triangle_count);
     survey state = {0};
     renew_survey(task, &state, &mesh);
     bool was_closed = !state.found.border && !state.found.repeat && !state.found.disagreement;
-    double crack_width =
-        weld_cracks && state.found.border ? hw_weld_cracks(out, &mesh, state.rings) : 0;
+    double crack_width = widest_crack > 0 && state.found.border
+                             ? hw_weld_cracks(out, &mesh, state.rings, widest_crack)
+                             : 0;
     if (crack_width > 0) {
         renew_survey(task, &state, &mesh);
     }

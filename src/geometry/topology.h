@@ -77,7 +77,8 @@ typedef struct hw_oriented {
     double crack_width;       // The furthest that a vertex moved.
 } hw_oriented;
 
-// Where neighbours disagree, the way that most of their area faces wins.
-hw_oriented hw_orient(hw_arena *out, const hw_mesh *welded, bool weld_cracks);
+// Welds cracks, unless `widest_crack` is 0. Where neighbours disagree, the way that most of their
+// area faces wins.
+hw_oriented hw_orient(hw_arena *out, const hw_mesh *welded, double widest_crack);
 
 #endif

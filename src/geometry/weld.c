@@ -158,10 +158,10 @@ static const double *measure_reach(hw_arena *out, const hw_mesh *mesh, const uin
     return reach;
 }
 
-double hw_weld_cracks(hw_arena *out, hw_mesh *mesh, const uint32_t *rings) {
+double hw_weld_cracks(hw_arena *out, hw_mesh *mesh, const uint32_t *rings, double width) {
     hw_arena *scratch = hw_scratch_begin(hw_arena_task(out));
     hw_box bounds = hw_point_bounds(mesh->vertices, mesh->vertex_count);
-    double width = HW_CRACK_WIDTH * hw_longest_side(bounds);
+
     border_grid grid = {.vertices = mesh->vertices,
                         .reach = measure_reach(scratch, mesh, rings, width),
                         .origin = hw_box_expand(bounds, 2 * width).low,

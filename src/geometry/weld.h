@@ -16,12 +16,12 @@ hw_mesh hw_weld(hw_arena *out, const hw_mesh *mesh);
 // so that no reader welds them. The error is the furthest that one moved.
 hw_surface hw_part_twins(hw_arena *out, const hw_mesh *mesh, double step);
 
-// The widest crack that is welded, as a share of the longest side.
+// A gap up to this share of the longest side is a crack, and not a feature.
 #define HW_CRACK_WIDTH 1e-3
 
-// Merges border vertices of a welded mesh that nearly coincide, as where patches were tessellated
-// apart. `rings` is from hw_edge_rings. Returns the furthest that a vertex moved: 0 if the mesh is
-// as it was.
-double hw_weld_cracks(hw_arena *out, hw_mesh *mesh, const uint32_t *rings);
+// Merges border vertices of a welded mesh that are within `width`, as where patches were
+// tessellated apart. `rings` is from hw_edge_rings. Returns the furthest that a vertex moved: 0 if
+// the mesh is as it was.
+double hw_weld_cracks(hw_arena *out, hw_mesh *mesh, const uint32_t *rings, double width);
 
 #endif

@@ -171,7 +171,7 @@ static hw_surface reduce_freely(hw_arena *arena, source *input, goal wanted) {
 
 // Vertices keep their numbers, so most of the result's are unused.
 static hw_surface reduce(hw_arena *arena, const hw_mesh *mesh, goal wanted) {
-    hw_oriented surface = hw_orient(arena, mesh, false);
+    hw_oriented surface = hw_orient(arena, mesh, 0);
     source input = {hw_edit_begin(arena, &surface), hw_bvh_build(arena, &surface.mesh)};
     for (size_t v = 0; wanted.pinned && v < mesh->vertex_count; v++) {
         input.editable.flags[v] |= wanted.pinned[v] ? HW_VERTEX_PINNED : 0;

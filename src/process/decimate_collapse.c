@@ -12,6 +12,8 @@
 static const double EARLY_SHARE = 0.5, LATE_SHARE = 0.2, LATE_FACTOR = 4;
 // How far a collapse may turn a triangle, and how far once nothing else is left.
 static const double LEAST_COSINE = 0.5, LAST_COSINE = 0.05;
+// A handle is cut where it is this narrow, beside the root of a triangle's mean area.
+static const double CUT_WIDTH = 1;
 // Of the plane that stands on a border, beside that of its triangle.
 static const double BORDER_WEIGHT = 4;
 // The plane of a triangle fades as its height falls below this share of its length.
@@ -48,7 +50,8 @@ typedef struct collapser {
     hw_edit_mesh *mesh;
     hw_collapse_goal goal;
     double cost_scale; // From a squared distance to a cost.
-    double least_cosine;
+    bool is_stuck;     // Only collapses and cuts that are best avoided are left.
+    double area;
     quadric *quadrics;
     uint32_t *merged_into;
     uint32_t *changed_in; // The last pass that changed each vertex.
@@ -186,9 +189,9 @@ static bool try_position(collapser *c, const hw_collapse *plan, hw_vec3 position
         joint_error(qa->residual + evaluate(&qa->form, hw_sub(position, mesh->points[a])),
                     qb->residual + evaluate(&qb->form, hw_sub(position, mesh->points[b])));
     double cost = error * c->cost_scale, allowance = hw_min(qa->allowance, qb->allowance);
-    if (cost > allowance ||
-        !hw_edit_keeps_facing(mesh, &plan->tail, b, position, c->least_cosine) ||
-        !hw_edit_keeps_facing(mesh, &plan->head, a, position, c->least_cosine)) {
+    double least_cosine = c->is_stuck ? LAST_COSINE : LEAST_COSINE;
+    if (cost > allowance || !hw_edit_keeps_facing(mesh, &plan->tail, b, position, least_cosine) ||
+        !hw_edit_keeps_facing(mesh, &plan->head, a, position, least_cosine)) {
         return false;
     }
     hw_edit_collapse(mesh, plan, b, position);
@@ -222,7 +225,12 @@ static bool try_cut(collapser *c, uint32_t h) {
     if (c->goal.cuts == 0 || !hw_edit_cut_handle(c->mesh, h, &c->search, sources)) {
         return false;
     }
+    // The plane of the cut keeps the two new ends from drawing back at no cost.
+    hw_mesh view = hw_edit_view(c->mesh);
+    symmetric plane = outer_product(hw_normalize(hw_face_normal(&view, first_triangle)), 1);
     for (size_t i = 0; i < 3; i++) {
+        quadric *q = &c->quadrics[sources[i]];
+        q->form = scaled(sum_of(q->form, plane), 0.5);
         c->quadrics[first_vertex + i] = c->quadrics[sources[i]];
         c->changed_in[first_vertex + i] = c->changed_in[sources[i]] = c->pass;
     }
@@ -239,6 +247,7 @@ static bool run_pass(collapser *c) {
     size_t count = rank_edges(c), changes = 0;
     double triangles = (double)mesh->triangle_count;
     double share = triangles < LATE_FACTOR * (double)c->goal.target ? LATE_SHARE : EARLY_SHARE;
+    c->search.widest = c->is_stuck ? INFINITY : CUT_WIDTH * sqrt(c->area / triangles);
     size_t quota = 1 + (size_t)(share * 1.5 * triangles);
     for (size_t i = 0; i < count && i < quota && mesh->triangle_count > c->goal.target; i++) {
         uint32_t h = c->queue[i], a = mesh->tails[h], b = hw_edit_head(mesh, h);
@@ -259,10 +268,11 @@ static bool run_pass(collapser *c) {
 static collapser begin_collapser(hw_arena *arena, hw_edit_mesh *mesh, hw_collapse_goal goal) {
     size_t vertex_room = mesh->vertex_count + 3 * goal.cuts;
     size_t triangle_room = mesh->triangle_count + 2 * goal.cuts;
+    hw_mesh view = hw_edit_view(mesh);
     collapser c = {.mesh = mesh,
                    .goal = goal,
                    .cost_scale = 1 / (goal.size * goal.size),
-                   .least_cosine = LEAST_COSINE,
+                   .area = goal.cuts > 0 ? hw_mesh_area(&view) : 0,
                    .quadrics = HW_ALLOC(arena, quadric, vertex_room),
                    .merged_into = hw_alloc_sets(arena, vertex_room),
                    .changed_in = HW_ALLOC_ZERO(arena, uint32_t, vertex_room),
@@ -285,10 +295,10 @@ hw_collapse_record hw_collapse_edges(hw_arena *out, hw_edit_mesh *mesh, hw_colla
     while (mesh->triangle_count > goal.target) {
         hw_check_cancel(task);
         if (!run_pass(&c)) {
-            if (goal.allowances || c.least_cosine == LAST_COSINE) {
+            if (goal.allowances || c.is_stuck) {
                 break;
             }
-            c.least_cosine = LAST_COSINE;
+            c.is_stuck = true;
         }
     }
     hw_collapse_record record = {HW_ALLOC(out, uint32_t, mesh->vertex_count),

@@ -154,6 +154,12 @@ static vertex_kind kind_of(const hw_edit_mesh *mesh, const hw_fan *fan) {
     return creases.is_corner ? CORNER : creases.count > 0 ? ON_CREASE : SMOOTH;
 }
 
+// Whether the edge goes from one face of a thin wall to the other.
+static bool spans_wall(const hw_edit_mesh *mesh, const hw_collapse *plan) {
+    return hw_dot(hw_normalize(hw_fan_normal(mesh, &plan->tail)),
+                  hw_normalize(hw_fan_normal(mesh, &plan->head))) < -LEAST_COSINE;
+}
+
 static bool try_collapse(remesher *r, uint32_t h) {
     hw_collapse plan;
     if (!hw_edit_plan_collapse(&r->mesh, h, &plan)) {
@@ -167,7 +173,8 @@ static bool try_collapse(remesher *r, uint32_t h) {
             return true;
         }
     }
-    bool negligible = squared_length(r, h) < NEGLIGIBLE * NEGLIGIBLE * r->length * r->length;
+    bool negligible = squared_length(r, h) < NEGLIGIBLE * NEGLIGIBLE * r->length * r->length &&
+                      !spans_wall(&r->mesh, &plan);
     for (int side = 0; side < 2; side++) {
         vertex_kind removed = kinds[!side];
         bool may_go = removed == SMOOTH || (removed == ON_CREASE && r->mesh.creased[h]) ||
@@ -234,7 +241,8 @@ static bool flip_widens_angles(const diamond *d) {
     }
     double before = hw_min(least_sine(d->a, d->b, d->left), least_sine(d->b, d->a, d->right));
     double after = hw_min(least_sine(d->a, d->right, d->left), least_sine(d->b, d->left, d->right));
-    return after > before;
+    // The margin keeps rounding from flipping the diagonal of a rectangle back and forth.
+    return after > 1.001 * before + 1e-18;
 }
 
 // Flips `first` if that widens angles, and then the edges around each that flips. It ends because
@@ -478,7 +486,7 @@ hw_surface hw_compute_remesh(hw_task *task, hw_arena *out, const hw_mesh *mesh,
     r.length = isnan(options->remesh.edge_length) ? options->remesh.edge_length_ratio * size
                                                   : options->remesh.edge_length;
     check_size(task, &welded, r.length);
-    hw_oriented input = hw_orient(r.arena, &welded, true);
+    hw_oriented input = hw_orient(r.arena, &welded, HW_CRACK_WIDTH * size);
     r.mesh = hw_edit_begin(r.arena, &input);
     r.surface = hw_bvh_build(r.arena, &input.mesh);
 
