@@ -216,6 +216,13 @@ def test_urdf_to_urdf_changes_only_colliders(cli, arm, tmp_path):
     assert start(tmp_path / "a.xml")[0].ntex == 1
 
 
+def test_a_mesh_cannot_have_any_file_copied(cli, arm, tmp_path):
+    (tmp_path / "notes.txt").write_text("private")
+    (arm.parent.parent / "meshes/panel.obj").write_text("mtllib ../../notes.txt\nv 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n")
+    cli("convert", arm, "-o", tmp_path / "out/arm.urdf")
+    assert not list((tmp_path / "out").rglob("notes.txt"))
+
+
 def test_options_reach_a_rewritten_robot(cli, arm, tmp_path):
     out = tmp_path / "out.urdf"
     cli("convert", arm, "-o", out, "--fixed", "--pos", 0, 0, 1, "--mass", 4, "--friction", 0.3, "--no-visualization")

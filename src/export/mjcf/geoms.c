@@ -117,14 +117,21 @@ static bool is_native(const hw_geom *geom) {
     return geom->type != HW_GEOM_MESH && geom->type != HW_GEOM_CONE;
 }
 
-// Whether MuJoCo takes a plane on this link.
-static bool is_static(const hw_mjcf_entity *entity, size_t link) {
-    return entity->mechanism.weld_root[link] == HW_NONE && !hw_xml_get(entity->bodies[0], "mocap");
+// MuJoCo takes a plane only on a body that cannot move, which a mocap body can.
+static bool is_moving_plane(const hw_mjcf_entity *entity, size_t link, const hw_geom *geom) {
+    if (geom->type != HW_GEOM_PLANE) {
+        return false;
+    }
+    const hw_xml *mocap = entity->bodies[link];
+    while (mocap && !hw_xml_get(mocap, "mocap")) {
+        mocap = mocap->parent;
+    }
+    return mocap || entity->mechanism.weld_root[link] != HW_NONE;
 }
 
-static void set_primitive(hw_xml *element, const hw_geom *geom, bool allow_plane) {
+static void set_primitive(hw_xml *element, const hw_geom *geom, bool as_box) {
     hw_geom shape = *geom;
-    if (shape.type == HW_GEOM_PLANE && !allow_plane) {
+    if (as_box) {
         shape = hw_plane_as_box(geom, LEAST_SIZE);
         hw_mjcf_set_pose(element, shape.pose);
     } else if (shape.type == HW_GEOM_CAPSULE && shape.size.z == 0) {
@@ -162,7 +169,7 @@ static void add_visual(hw_mjcf *mjcf, const hw_mjcf_entity *entity, size_t link,
     hw_mjcf_set_pose(element, geom->pose);
     hw_plain_look look = hw_geom_look(mjcf->files, geom);
     if (is_native(geom) && !look.image) {
-        set_primitive(element, geom, is_static(entity, link));
+        set_primitive(element, geom, is_moving_plane(entity, link, geom));
     } else {
         set_mesh(mjcf, element, geom->name, hw_drawn_pieces(mjcf->files, geom), 0, &look);
     }
@@ -199,7 +206,7 @@ static void add_collider(hw_mjcf *mjcf, const hw_mjcf_entity *entity, size_t lin
                          const hw_geom *geom, bool is_shown) {
     hw_pieces pieces =
         is_native(geom) ? (hw_pieces){.count = 1} : hw_colliding_pieces(mjcf->files, geom);
-    if (geom->type == HW_GEOM_PLANE && !is_static(entity, link)) {
+    if (is_moving_plane(entity, link, geom)) {
         hw_note_compromise(mjcf->files, geom->name, "MuJoCo has no moving plane; wrote a thin box");
     }
     for (size_t i = 0; i < pieces.count; i++) {
@@ -208,7 +215,7 @@ static void add_collider(hw_mjcf *mjcf, const hw_mjcf_entity *entity, size_t lin
         hw_xml *element = hw_mjcf_add(mjcf, entity->bodies[link], "geom", HW_MJCF_GEOM, name);
         hw_mjcf_set_pose(element, geom->pose);
         if (is_native(geom)) {
-            set_primitive(element, geom, is_static(entity, link));
+            set_primitive(element, geom, is_moving_plane(entity, link, geom));
         } else {
             set_mesh(mjcf, element, hw_format(mjcf->arena, "%s_hull_%zu", geom->name, i), pieces, i,
                      NULL);

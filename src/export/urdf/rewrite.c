@@ -69,7 +69,15 @@ static void use_file(rewriter *w, hw_xml *element) {
     }
     HW_PUSH(w->files->arena, &w->uses, (file_use){element, list_path(w, file->path)});
     for (size_t i = 0; i < file->meshes.companions.count; i++) {
-        list_path(w, file->meshes.companions.items[i]);
+        const char *path = file->meshes.companions.items[i];
+        // A mesh may name any file on the machine, and the output is made to be passed on.
+        if (hw_has_extension(path, ".mtl") || hw_has_extension(path, ".bin")) {
+            list_path(w, path);
+        } else {
+            hw_note_compromise(
+                w->files, path,
+                "did not copy a file that a visual mesh names, since it is no .mtl, .bin or image");
+        }
     }
     for (size_t i = 0; i < file->meshes.part_count; i++) {
         if (file->meshes.parts[i].material) {

@@ -41,12 +41,17 @@ hw_planned_prim *hw_plan_group(hw_usd_export *usd, hw_planned_prim *parent, cons
     return slot->pointer;
 }
 
+// A URDF name may start with a slash too.
+static bool is_prim_path(const hw_entity *entity, const char *name) {
+    return name[0] == '/' && !entity->source;
+}
+
 // A link or joint from USD keeps its prim path. Any other goes in `home`.
 static hw_planned_prim *plan_named(hw_usd_export *usd, hw_planned_prim *home, const char *name,
                                    hw_prim_writer *write, const hw_planned_entity *owner) {
     hw_planned_prim *prim;
-    if (name[0] != '/' || !name[1]) {
-        prim = hw_plan_prim(usd, home, name[0] == '/' ? "scenery" : name, NULL, NULL);
+    if (!is_prim_path(&owner->entity, name) || !name[1]) {
+        prim = hw_plan_prim(usd, home, hw_equal(name, "/") ? "scenery" : name, NULL, NULL);
     } else {
         for (prim = &usd->top; *name == '/';) {
             size_t size = strcspn(++name, "/");
@@ -213,8 +218,8 @@ static void write_children(hw_usd_export *usd, const hw_planned_prim *parent) {
 // PhysX and Newton pin an articulation with a joint to the world, and not with a static base.
 static void pin_base(hw_arena *arena, hw_entity *entity) {
     hw_link *base = entity->links;
-    bool was_pinned =
-        base->name[0] != '/' || (entity->options && entity->options->morph.fixed == HW_ON);
+    bool was_pinned = !is_prim_path(entity, base->name) ||
+                      (entity->options && entity->options->morph.fixed == HW_ON);
     if (!was_pinned || !base->fixed || base->kinematic || base->joint_count > 0 ||
         entity->joint_count == 0) {
         return;
@@ -236,7 +241,8 @@ static void plan_joints(hw_usd_export *usd, hw_planned_entity *planned, hw_plann
     planned->follows = HW_ALLOC_ZERO(usd->arena, const hw_mimic *, entity->joint_count);
     for (size_t i = 0; i < entity->joint_count; i++) {
         const char *name = entity->joints[i].name;
-        hw_planned_prim *group = name[0] == '/' ? home : hw_plan_group(usd, home, "Joints");
+        hw_planned_prim *group =
+            is_prim_path(entity, name) ? home : hw_plan_group(usd, home, "Joints");
         planned->joints[i] = plan_named(usd, group, name, hw_write_usd_joint, planned);
         planned->joints[i]->subject = &entity->joints[i];
         planned->joints[i]->index = i;
@@ -258,7 +264,8 @@ static void plan_joints(hw_usd_export *usd, hw_planned_entity *planned, hw_plann
 
 static hw_planned_prim *home_of(hw_usd_export *usd, const hw_scene *scene,
                                 const hw_entity *entity) {
-    bool needs_own = scene->entity_count > 1 && entity->link_count > 1 && entity->name[0] != '/';
+    bool needs_own =
+        scene->entity_count > 1 && entity->link_count > 1 && !is_prim_path(entity, entity->name);
     return needs_own ? hw_plan_prim(usd, usd->default_prim, entity->name, NULL, NULL)
                      : usd->default_prim;
 }
@@ -276,7 +283,7 @@ static hw_planned_prim *choose_default_prim(hw_usd_export *usd, const hw_scene *
     const char *path = largest ? largest->links->name : "/";
     bool is_from_usd = path[0] == '/' && path[1];
     for (size_t i = 0; i < scene->entity_count; i++) {
-        is_from_usd &= scene->entities[i].links->name[0] == '/';
+        is_from_usd &= is_prim_path(&scene->entities[i], scene->entities[i].links->name);
     }
     return hw_plan_group(usd, &usd->top,
                          is_from_usd ? hw_substring(usd->arena, path + 1, strcspn(path + 1, "/"))
