@@ -204,10 +204,20 @@ TASK_TEST(bad_stages_name_the_prim_and_the_fault) {
     assert_true(was_warned(task, "no metersPerUnit") && was_warned(task, "no upAxis"));
 }
 
+#define BROKEN_MESH TRIANGLE("(0, 1, 0)", "3", "0, 1, 3")
+
+TASK_TEST(a_broken_mesh_stops_the_import_only_where_physics_needs_it) {
+    attempt a = {"def Cube \"Sound\" {\n}\n" BROKEN_MESH, hw_default_options()};
+    import_text(task, &a);
+    assert_true(was_warned(task, "/M: a face uses point 3, but there are 3 points, so it is left"));
+    a.text = "def Cube \"Sound\" (apiSchemas = [\"PhysicsRigidBodyAPI\"]) {\n" BROKEN_MESH "\n}";
+    assert_fails(task, import_text, &a, HW_ERROR_INPUT, "/Sound/M: a face uses point 3");
+}
+
 TASK_TEST(bad_options_and_endless_instancers_are_refused) {
     attempt a = {"def PointInstancer \"P\" {\n int[] protoIndices = [0]\n rel prototypes = </P>\n}",
                  hw_default_options()};
-    assert_fails(task, import_text, &a, HW_ERROR_LIMIT, "max_nesting");
+    assert_fails(task, import_text, &a, HW_ERROR_INPUT, "/P: it is inside its own prototype");
     a.options.physics.prim_path = "/Q";
     assert_fails(task, import_text, &a, HW_ERROR_INPUT, "which has /P at its root");
     a.options.physics.visual_mesh_prim_patterns = (hw_string_list){(const char *[]){"(a"}, 1};
@@ -226,6 +236,7 @@ int main(void) {
         cmocka_unit_test(subsets_split_the_visual_and_not_the_collider),
         cmocka_unit_test(instances_share_meshes_and_have_their_own_bodies),
         cmocka_unit_test(bad_stages_name_the_prim_and_the_fault),
+        cmocka_unit_test(a_broken_mesh_stops_the_import_only_where_physics_needs_it),
         cmocka_unit_test(bad_options_and_endless_instancers_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

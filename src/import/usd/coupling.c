@@ -7,7 +7,8 @@ typedef struct coupler {
     hw_arena *scratch;
     hw_map tendon_of_prim;
     hw_map joint_prim_of_child;   // By body.
-    hw_string_map tendon_of_root; // By "index of the root joint's prim:instance".
+    hw_string_map root_of_axis;   // By the key of an axis: see axis_key.
+    hw_string_map tendon_of_root; // By the key of its root axis.
 } coupler;
 
 bool hw_usd_is_coupling(const hw_usd_prim *prim) {
@@ -136,9 +137,13 @@ static const char *tendon_attribute(const coupler *c, const char *instance, cons
     return hw_format(c->scratch, "physxTendon:%s:%s", instance, name);
 }
 
+static const char *axis_key(const coupler *c, const hw_usd_prim *joint, const char *instance) {
+    return hw_format(c->scratch, "%u:%s", joint->index, instance);
+}
+
 static hw_tendon *physx_tendon_at(coupler *c, const hw_usd_prim *root, const char *instance) {
     hw_usd_importer *importer = c->importer;
-    const char *key = hw_format(c->scratch, "%u:%s", root->index, instance);
+    const char *key = axis_key(c, root, instance);
     bool added;
     hw_map_value *slot =
         hw_string_map_insert(c->scratch, &c->tendon_of_root, key, strlen(key), &added);
@@ -170,6 +175,11 @@ static const hw_usd_prim *find_tendon_root(const coupler *c, const hw_usd_prim *
         if (hw_usd_has_api(prim, schema)) {
             return prim;
         }
+        const char *key = axis_key(c, prim, instance);
+        const hw_map_value *known = hw_string_map_find(&c->root_of_axis, key, strlen(key));
+        if (known) {
+            return known->pointer;
+        }
         size_t parent = c->importer->joints.items[joint_of(c, prim)].parent;
         const hw_map_value *above =
             parent == HW_NONE ? NULL : hw_map_find(&c->joint_prim_of_child, parent);
@@ -191,6 +201,9 @@ static void read_physx_tendons(coupler *c, hw_usd_pending joint) {
             continue;
         }
         const hw_usd_prim *root = find_tendon_root(c, joint.prim, instance);
+        const char *key = axis_key(c, joint.prim, instance);
+        hw_string_map_insert(c->scratch, &c->root_of_axis, key, strlen(key), NULL)->pointer =
+            (void *)root;
         const char *axis = hw_usd_string_of(
             hw_usd_get(c->scratch, joint.prim, tendon_attribute(c, instance, "jointAxis")));
         hw_dof_ref dof = find_dof(c, joint.prim, axis ? axis : "rotX");

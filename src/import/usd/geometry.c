@@ -132,7 +132,7 @@ static void read_looks(hw_usd_importer *importer, const hw_usd_prim *prim,
                                ? hw_usd_find_look(importer->materials, parts[i].prim)
                                : (hw_usd_look){0};
         parts[i].uv_primvar = look.uv_primvar;
-        parts[i].hides_colors = look.material != NULL;
+        parts[i].hides_colors = look.material && !look.tinted;
         geometry->parts[i] =
             (visual_part){i + 1 < count ? parts[i].prim->name : NULL, look.material};
     }
@@ -269,19 +269,18 @@ static bool has_no_volume(const hw_usd_shape_use *shape) {
             (geometry->mesh ? !geometry->mesh->whole : hw_min_component(geometry->size) == 0));
 }
 
-// A scene is still right without a broken shape that is only drawn, but not without a collider.
-static void drop_if_unusable(const hw_usd_importer *importer, hw_usd_shape_use *shape) {
+static void drop_if_unusable(hw_usd_importer *importer, hw_usd_shape_use *shape) {
     const char *fault = shape->geometry->mesh ? shape->geometry->mesh->fault : NULL;
     if (!(shape->collides || shape->drawn) || !has_no_volume(shape)) {
         return;
     }
-    const char *path = hw_usd_path(importer, shape->prim);
-    if (fault && shape->collides) {
-        hw_fail(importer->task, HW_ERROR_INPUT, "%s: %s", path, fault);
-    }
-    if (fault || shape->collides) {
-        hw_warn(importer->task, "%s: %s, so it is left out", path,
-                fault ? fault : "the shape has no faces or no size");
+    if (fault) {
+        bool in_scenery = importer->bodies.items[shape->body].is_scenery;
+        hw_usd_report_fault(importer, shape->prim, fault,
+                            shape->collides && (shape->collider || !in_scenery));
+    } else if (shape->collides) {
+        hw_warn(importer->task, "%s: the shape has no faces or no size, so it is left out",
+                hw_usd_path(importer, shape->prim));
     }
     shape->collides = shape->drawn = false;
 }

@@ -135,7 +135,21 @@ static hw_string_list copy_missing_layers(const hw_usd_importer *importer) {
     return (hw_string_list){items, missing.count};
 }
 
+void hw_usd_report_fault(hw_usd_importer *importer, const hw_usd_prim *prim, const char *fault,
+                         bool has_physics) {
+    const char *message =
+        hw_format(importer->scratch, "%s: %s", hw_usd_path(importer, prim), fault);
+    if (has_physics) {
+        hw_fail(importer->task, HW_ERROR_INPUT, "%s", message);
+    }
+    importer->first_fault = importer->first_fault ? importer->first_fault : message;
+    hw_warn(importer->task, "%s, so it is left out", message);
+}
+
 static void explain_nothing(const hw_usd_importer *importer) {
+    if (importer->first_fault) {
+        hw_fail(importer->task, HW_ERROR_INPUT, "%s", importer->first_fault);
+    }
     bool lacks_layers = hw_usd_missing_layers(importer->stage).count > 0;
     const char *message = hw_format(
         importer->scratch, "there is no body and no visible shape under %s%s",

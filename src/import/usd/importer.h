@@ -50,8 +50,9 @@ typedef struct hw_usd_mass_group {
 // What is known of each prim. Under a PointInstancer, it is of the latest instance.
 typedef struct hw_usd_prim_note {
     uint32_t body, joint, shape; // One more than the index, so that 0 is none.
-    bool has_render_geometry;
+    bool has_render_geometry, is_being_instanced;
     struct hw_usd_geometry *geometry;
+    const struct hw_usd_instancer *instancer;
 } hw_usd_prim_note;
 
 // A prim that refers to others, and so is read after the walk.
@@ -71,6 +72,7 @@ typedef struct hw_usd_importer {
     hw_affine stage_to_scene;
     bool mujoco_degrees; // The unit of mjc:springref.
     bool inverts_groups; // PhysX's switch for all collision groups.
+    const char *first_fault;
     bool roles_by_name, has_collision_api;
 
     hw_usd_materials *materials;
@@ -98,6 +100,11 @@ static inline size_t hw_usd_noted(uint32_t field) {
 static inline const char *hw_usd_path(const hw_usd_importer *importer, const hw_usd_prim *prim) {
     return hw_usd_prim_path(importer->scratch, prim);
 }
+
+// import.c. Leaves out a malformed prim with a warning. That is an error if physics depends on the
+// prim, or if in the end nothing else is left.
+void hw_usd_report_fault(hw_usd_importer *importer, const hw_usd_prim *prim, const char *fault,
+                         bool has_physics);
 
 // attribute.c. Each gives the attribute, else `fallback`. NaN fails the task, as does an infinite
 // vector or rotation.

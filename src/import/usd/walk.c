@@ -1,5 +1,6 @@
 // One pass over the stage, which carries down all that prims inherit.
 #include "import/usd/importer.h"
+#include "import/usd/instancer.h"
 
 typedef enum purpose { PURPOSE_DEFAULT, PURPOSE_RENDER, PURPOSE_PROXY, PURPOSE_GUIDE } purpose;
 
@@ -220,120 +221,51 @@ static void read_pending(hw_usd_importer *importer, size_t first) {
 
 static void visit(walker *w, const hw_usd_prim *prim, inherited state);
 
-typedef struct instancer {
-    const hw_usd_prim **prototypes; // NULL for one that is not there.
-    size_t prototype_count;
-    hw_usd_ints indices;
-    hw_usd_reals positions, orientations, scales;
-    hw_usd_value ids;
-    hw_map hidden; // By id: 1 for an invisible instance, and 2 for an inactive one.
-} instancer;
-
-enum { INSTANCE_INVISIBLE = 1, INSTANCE_INACTIVE = 2 };
-
-static uint64_t id_key(double id) {
-    return (uint64_t)(int64_t)hw_clamp(id, -0x1p62, 0x1p62) << 1;
-}
-
-static void hide_instances(hw_arena *scratch, instancer *set, hw_usd_value ids, size_t how) {
-    for (size_t i = 0; hw_usd_is_numeric(ids) && i < ids.count; i++) {
-        hw_map_insert(scratch, &set->hidden, id_key(hw_usd_number_at(ids, i)), NULL)->index = how;
+static bool has_api_under(const hw_usd_prim *top, const char *schema) {
+    const hw_usd_prim *prim = top;
+    while (prim && !hw_usd_has_api(prim, schema)) {
+        prim = hw_usd_next(prim, top);
     }
-}
-
-static hw_usd_reals instance_values(const hw_usd_importer *importer, const hw_usd_prim *prim,
-                                    const char *name, size_t width, size_t count) {
-    hw_usd_reals values = hw_usd_get_reals(importer->scratch, prim, name, width);
-    if (values.count != 0 && values.count != count) {
-        hw_fail(importer->task, HW_ERROR_INPUT, "%s: %s has %zu values for %zu instances",
-                hw_usd_path(importer, prim), name, values.count, count);
-    }
-    for (size_t i = 0; i < values.count * width; i++) {
-        if (!isfinite(values.items[i])) {
-            hw_fail(importer->task, HW_ERROR_INPUT, "%s: %s has a value that is not finite",
-                    hw_usd_path(importer, prim), name);
-        }
-    }
-    return values;
-}
-
-static instancer read_instancer(const hw_usd_importer *importer, const hw_usd_prim *prim) {
-    hw_arena *scratch = importer->scratch;
-    instancer set = {.indices = hw_usd_get_ints(scratch, prim, "protoIndices")};
-    size_t count = set.indices.count;
-    set.positions = instance_values(importer, prim, "positions", 3, count);
-    set.scales = instance_values(importer, prim, "scales", 3, count);
-    set.orientations = instance_values(importer, prim, "orientationsf", 4, count);
-    if (set.orientations.count == 0) {
-        set.orientations = instance_values(importer, prim, "orientations", 4, count);
-    }
-    set.ids = hw_usd_get(scratch, prim, "ids");
-    hide_instances(scratch, &set, hw_usd_get(scratch, prim, "invisibleIds"), INSTANCE_INVISIBLE);
-    hide_instances(scratch, &set, hw_usd_metadata(scratch, prim, NULL, "inactiveIds"),
-                   INSTANCE_INACTIVE);
-
-    hw_string_list paths = hw_usd_get_targets(scratch, prim, "prototypes");
-    set.prototypes = HW_ALLOC(scratch, const hw_usd_prim *, paths.count);
-    set.prototype_count = paths.count;
-    for (size_t i = 0; i < paths.count; i++) {
-        set.prototypes[i] = hw_usd_find_prim(importer->stage, paths.items[i]);
-        if (!set.prototypes[i]) {
-            hw_warn(importer->task, "%s: its prototype %s is not there",
-                    hw_usd_path(importer, prim), paths.items[i]);
-        }
-    }
-    return set;
-}
-
-static hw_affine instance_transform(const instancer *set, size_t i) {
-    hw_pose pose = hw_identity_pose();
-    hw_vec3 scale = {1, 1, 1};
-    if (set->positions.count > 0) {
-        memcpy(&pose.pos, &set->positions.items[3 * i], sizeof pose.pos);
-    }
-    if (set->orientations.count > 0) {
-        memcpy(&pose.quat, &set->orientations.items[4 * i], sizeof pose.quat);
-        pose.quat = hw_quat_normalize(pose.quat);
-    }
-    if (set->scales.count > 0) {
-        memcpy(&scale, &set->scales.items[3 * i], sizeof scale);
-    }
-    return hw_affine_from_pose(pose, scale);
-}
-
-static size_t how_hidden(const instancer *set, size_t i) {
-    bool has_id = hw_usd_is_numeric(set->ids) && i < set->ids.count;
-    const hw_map_value *how =
-        hw_map_find(&set->hidden, id_key(has_id ? hw_usd_number_at(set->ids, i) : (double)i));
-    return how ? how->index : 0;
+    return prim != NULL;
 }
 
 // Instance 7 of /Rocks, with the prototype Big, is named /Rocks[7]/Big.
-static void visit_instances(walker *w, const hw_usd_prim *prim, const inherited *state) {
+static void visit_instance(walker *w, hw_usd_instance instance, size_t index, inherited state) {
+    size_t name_size = w->name.count, first_pending = w->importer->pending.count;
+    state.world = hw_affine_mul(state.world, instance.transform);
+    state.invisible |= instance.invisible;
+    hw_append_char(&w->name, '[');
+    hw_append_integer(&w->name, (int64_t)index);
+    hw_append_char(&w->name, ']');
+    visit(w, instance.prototype, state);
+    read_pending(w->importer, first_pending);
+    w->name.count = name_size;
+}
+
+static void visit_instancer(walker *w, const hw_usd_prim *prim, const inherited *state) {
     hw_usd_importer *importer = w->importer;
-    instancer set = read_instancer(importer, prim);
-    size_t name_size = w->name.count;
-    for (size_t i = 0; i < set.indices.count; i++) {
-        size_t index = (size_t)set.indices.items[i], hidden = how_hidden(&set, i);
-        if (index >= set.prototype_count) {
-            hw_fail(importer->task, HW_ERROR_INPUT, "%s: instance %zu uses prototype %d, of %zu",
-                    hw_usd_path(importer, prim), i, set.indices.items[i], set.prototype_count);
-        }
-        if (!set.prototypes[index] || !set.prototypes[index]->active ||
-            hidden == INSTANCE_INACTIVE) {
-            continue;
-        }
-        inherited own = *state;
-        own.world = hw_affine_mul(state->world, instance_transform(&set, i));
-        own.invisible |= hidden == INSTANCE_INVISIBLE;
-        hw_append_char(&w->name, '[');
-        hw_append_integer(&w->name, (int64_t)i);
-        hw_append_char(&w->name, ']');
-        size_t first_pending = importer->pending.count;
-        visit(w, set.prototypes[index], own);
-        read_pending(importer, first_pending);
-        w->name.count = name_size;
+    hw_usd_prim_note *note = &importer->notes[prim->index];
+    if (!note->instancer) {
+        note->instancer = hw_usd_read_instancer(importer->scratch, importer->stage, prim);
     }
+    const hw_usd_instancer *set = note->instancer;
+    const char *fault = note->is_being_instanced ? "it is inside its own prototype" : set->fault;
+    if (fault) {
+        bool has_physics = false;
+        for (size_t i = 0; i < set->prototype_count; i++) {
+            has_physics |= has_api_under(set->prototypes[i], "PhysicsCollisionAPI");
+        }
+        hw_usd_report_fault(importer, prim, fault, has_physics);
+        return;
+    }
+    note->is_being_instanced = true;
+    for (size_t i = 0; i < set->indices.count; i++) {
+        hw_usd_instance instance = hw_usd_instance_at(set, i);
+        if (instance.prototype) {
+            visit_instance(w, instance, i, *state);
+        }
+    }
+    note->is_being_instanced = false;
 }
 
 static bool holds_no_geometry(const hw_usd_prim *prim) {
@@ -343,7 +275,7 @@ static bool holds_no_geometry(const hw_usd_prim *prim) {
 
 static void visit_contents(walker *w, const hw_usd_prim *prim, const inherited *state) {
     if (hw_equal(prim->type_name, "PointInstancer")) {
-        visit_instances(w, prim, state);
+        visit_instancer(w, prim, state);
         return;
     }
     add_shape(w, prim, state);
@@ -399,14 +331,6 @@ static void add_outside_prims(hw_usd_importer *importer) {
     }
 }
 
-static bool has_rigid_body(const hw_usd_prim *top) {
-    const hw_usd_prim *prim = top;
-    while (prim && !hw_usd_has_api(prim, "PhysicsRigidBodyAPI")) {
-        prim = hw_usd_next(prim, top);
-    }
-    return prim != NULL;
-}
-
 void hw_usd_walk(hw_usd_importer *importer) {
     const hw_usd_prim *top = importer->top;
     walker w = {
@@ -414,7 +338,8 @@ void hw_usd_walk(hw_usd_importer *importer) {
         .name = {.arena = importer->scratch},
         .scenery = HW_NONE,
         .top_world = hw_identity_affine(),
-        .one_link = importer->scope == HW_USD_ONE_ENTITY && !has_rigid_body(top),
+        .one_link =
+            importer->scope == HW_USD_ONE_ENTITY && !has_api_under(top, "PhysicsRigidBodyAPI"),
     };
     inherited state = {
         .world = importer->stage_to_scene,
