@@ -6,7 +6,7 @@ import subprocess
 
 import mujoco
 import pytest
-from boxes import EXAMPLES, write_obj, BRICK
+from boxes import BRICK, EXAMPLES, write_obj
 
 
 def settle_ball(cli, folder, example, start, radius):
