@@ -38,7 +38,7 @@ endif()
 pkg_check_modules(system REQUIRED IMPORTED_TARGET ${modules})
 add_library(hullwright_dependencies INTERFACE)
 target_link_libraries(hullwright_dependencies INTERFACE
-                      PkgConfig::system ${meshoptimizer_library} Threads::Threads m)
+                      PkgConfig::system Threads::Threads m ${CMAKE_DL_LIBS})
 
 # Loading a dozen shared libraries takes longer than converting a small mesh, so the program takes
 # the static form of each where there is one.
@@ -46,11 +46,11 @@ option(HULLWRIGHT_STATIC_DEPENDENCIES "Link the program to static libraries wher
 add_library(hullwright_program_dependencies INTERFACE)
 target_include_directories(hullwright_program_dependencies INTERFACE ${system_INCLUDE_DIRS})
 if(HULLWRIGHT_STATIC_DEPENDENCIES AND NOT HULLWRIGHT_SANITIZE)
-  foreach(name ${system_LIBRARIES} meshoptimizer)
+  foreach(name ${system_LIBRARIES})
     find_library(archive_${name} NAMES lib${name}.a ${name} HINTS ${system_LIBRARY_DIRS})
     target_link_libraries(hullwright_program_dependencies INTERFACE ${archive_${name}})
   endforeach()
-  target_link_libraries(hullwright_program_dependencies INTERFACE Threads::Threads m)
+  target_link_libraries(hullwright_program_dependencies INTERFACE Threads::Threads m ${CMAKE_DL_LIBS})
   target_link_options(hullwright_program_dependencies INTERFACE
                       -static-libstdc++ -static-libgcc LINKER:--as-needed,--gc-sections)
 else()

@@ -9,7 +9,7 @@ install(EXPORT hullwright-targets NAMESPACE hullwright:: DESTINATION ${package_f
 
 # What a user of the static library links as well.
 list(JOIN modules " " private_modules)
-set(private_libraries "-lmeshoptimizer -lstdc++ -lm -pthread")
+set(private_libraries "-lstdc++ -lm -ldl -pthread")
 
 # Paths are relative to the file, so that an install may be moved.
 file(RELATIVE_PATH to_include ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})

@@ -143,12 +143,13 @@ def test_an_output_folder_within_the_input_is_not_input(cli, batch, tree):
     assert "already has files" in cli.error("batch", tree, "-o", tree / "tools", status=2)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
-@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
-def test_options_for_single_assets(batch, tree, out, tmp_path, encoding, newline):
+@pytest.mark.parametrize(
+    ("encoding", "newline", "separator"), [("utf-8", "\n", ","), ("utf-8-sig", "\r\n", ";"), ("utf-8", "\r", "\t")]
+)
+def test_options_for_single_assets(batch, tree, out, tmp_path, encoding, newline, separator):
     write_obj(tree / 'caf\u00e9, "x".obj', BRICK)
-    rows = ["scale, Path ,mass", "2,./brick.obj,", "", ",tools\\ell.OBJ, 7 ", '"1,1,3","caf\u00e9, ""x"".obj"', ",,"]
-    (tmp_path / "options.csv").write_bytes(newline.join(rows).encode(encoding))
+    rows = ["SCALE| Path |mass", "2|./brick.obj|", "", "|tools\\ell.OBJ| 7 ", '"1,1,3"|"caf\u00e9, ""x"".obj"', "||"]
+    (tmp_path / "options.csv").write_bytes(newline.join(rows).replace("|", separator).encode(encoding))
     batch("--asset-options", tmp_path / "options.csv", "--density", 500)
     assert [record["mass"] for record in records(out).values()] == pytest.approx([24, 9, 4, 7])
 
@@ -156,7 +157,8 @@ def test_options_for_single_assets(batch, tree, out, tmp_path, encoding, newline
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (b"path;scale\nbrick.obj;2", ":1: the column 'path;scale'"),
+        (b"path,scael\nbrick.obj,2", ":1: the column 'scael'"),
+        (b"path;mass\nbrick.obj;1,5", "mass must be a number, not '1,5'"),
         (b"path,threads\n", "not path or an option's name"),
         (b"scale\n2", "one column named path"),
         (b"path,scale\n\nbrik.obj,2", ":3: there is no asset 'brik.obj'"),

@@ -1,4 +1,5 @@
 // The flags: the library's option tables, and tables of the same form for the command line's own.
+#include <ctype.h>
 #include <math.h>
 #include <string.h>
 #include <strings.h>
@@ -85,7 +86,8 @@ const hw_option_group *flag_group_at(size_t index) {
 
 static bool names_match(const char *name, const char *text, size_t length) {
     size_t i = 0;
-    while (i < length && name[i] && (name[i] == text[i] || (name[i] == '_' && text[i] == '-'))) {
+    while (i < length && name[i] &&
+           (name[i] == tolower((unsigned char)text[i]) || (name[i] == '_' && text[i] == '-'))) {
         i++;
     }
     return i == length && !name[i];

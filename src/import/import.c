@@ -286,8 +286,8 @@ const char *hw_describe_missing_layers(hw_arena *out, const hw_scene *scene, con
     hw_text text = {.arena = out};
     hw_append_format(&text,
                      "%s: the model would be incomplete; point asset_map at copies, or set "
-                     "allow_missing to go on without these layers:",
-                     path);
+                     "allow_missing to go on without these layers (%zu):",
+                     path, scene->missing_layers.count);
     for (size_t i = 0; i < scene->missing_layers.count; i++) {
         hw_append_format(&text, "\n  %s", scene->missing_layers.items[i]);
     }

@@ -22,6 +22,7 @@ typedef struct job {
     const hw_geom *geom;     // NULL for the volume of a deformable entity.
     size_t order, triangle_count;
     double magnitude; // Of the scale at which the mesh is processed.
+    bool weighs;      // Some link that uses it lacks authored mass properties.
     hw_processed_mesh *processed;
     hw_body body;
     hw_inertial solid;
@@ -113,6 +114,7 @@ static void plan_rigid(plan *work, const hw_entity *entity, size_t options) {
             hw_map_value *shared =
                 hw_string_map_insert(work->scratch, &work->job_by_key, &key, sizeof key, NULL);
             shared->pointer = shared->pointer ? shared->pointer : add_job(work, entity, geom);
+            ((job *)shared->pointer)->weighs |= hw_link_needs_weighing(link);
             HW_PUSH(work->scratch, &work->uses, shared->pointer);
         }
     }
@@ -163,7 +165,7 @@ static void process_geom(hw_task *task, hw_arena *out, hw_arena *scratch, job *i
         return;
     }
     hw_collider_request request = {item->entity->options, geom->approximation,
-                                   hw_is_articulated(item->entity)};
+                                   hw_is_articulated(item->entity), item->weighs};
     hw_processed_mesh processed = hw_process_collision_mesh(task, out, &mesh, &request);
     item->processed = HW_COPY(out, hw_processed_mesh, &processed, 1);
 }

@@ -69,12 +69,22 @@ static double least_volume_error(hw_task *task, const hw_mesh *mesh, double volu
     return error;
 }
 
+// NaN when unset.
+static double given_volume_error(const hw_collider_request *request) {
+    const hw_collision_options *asked = &request->options->collision;
+    return request->on_robot ? asked->decompose_robot_error_threshold
+                             : asked->decompose_object_error_threshold;
+}
+
+static double allowed_volume_error(const hw_collider_request *request) {
+    double given = given_volume_error(request);
+    return !isnan(given) ? given : request->on_robot ? INFINITY : OBJECT_VOLUME_ERROR;
+}
+
 static hw_collider convexify(hw_task *task, hw_arena *out, const hw_mesh *mesh,
                              const hw_collider_request *request, double volume) {
     const hw_options *options = request->options;
-    double given = request->on_robot ? options->collision.decompose_robot_error_threshold
-                                     : options->collision.decompose_object_error_threshold;
-    double allowed = !isnan(given) ? given : request->on_robot ? INFINITY : OBJECT_VOLUME_ERROR;
+    double allowed = allowed_volume_error(request);
     if (allowed == 0 || (isfinite(allowed) && least_volume_error(task, mesh, volume) > allowed)) {
         return decompose(task, out, mesh, options, NULL);
     }
@@ -82,7 +92,8 @@ static hw_collider convexify(hw_task *task, hw_arena *out, const hw_mesh *mesh,
     if (hw_mesh_volume(single.hulls.hulls) / volume - 1 > allowed) {
         return decompose(task, out, mesh, options, NULL);
     }
-    const char *exception = isnan(given) ? find_exception(&single, request) : NULL;
+    const char *exception =
+        isnan(given_volume_error(request)) ? find_exception(&single, request) : NULL;
     return exception ? decompose(task, out, mesh, options, exception)
                      : from_hulls(HW_ROUTE_HULL, single.hulls, NULL);
 }
@@ -155,7 +166,11 @@ static hw_processed_mesh take_route(hw_task *task, hw_arena *out, const hw_mesh 
 
 hw_processed_mesh hw_process_collision_mesh(hw_task *task, hw_arena *out, const hw_mesh *mesh,
                                             const hw_collider_request *request) {
-    hw_inertial solid = hw_weigh_mesh(task, mesh, request->options);
+    bool volume_decides =
+        request->approximation == HW_APPROXIMATION_UNSET && isfinite(allowed_volume_error(request));
+    hw_inertial solid = request->weighs || volume_decides
+                            ? hw_weigh_mesh(task, mesh, request->options)
+                            : (hw_inertial){0};
     hw_processed_mesh processed = take_route(task, out, mesh, request, solid.mass);
     if (request->approximation != HW_APPROXIMATION_UNSET) {
         processed.collider.reason = "the file's physics:approximation asks for it";

@@ -9,6 +9,7 @@ typedef struct hw_collider_request {
     const hw_options *options;
     hw_approximation approximation;
     bool on_robot;
+    bool weighs; // Without it, the collider's `solid` may be left zero.
 } hw_collider_request;
 
 typedef struct hw_processed_mesh {

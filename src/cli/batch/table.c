@@ -10,6 +10,7 @@ typedef struct reader {
     batch *job;
     char *next;
     size_t line;
+    char separator;
     const char **cells;
     size_t cell_count;
 } reader;
@@ -21,19 +22,20 @@ static hw_status refuse(const reader *csv, const char *problem) {
 
 // Unquotes a cell in place, as in RFC 4180, and returns the byte that ended it.
 static char read_cell(reader *csv) {
-    char *from = csv->next + strspn(csv->next, " \t"), *to = from;
+    char *from = csv->next + strspn(csv->next, " "), *to = from;
     csv->cells = grown(csv->cells, csv->cell_count, sizeof *csv->cells);
     csv->cells[csv->cell_count++] = to;
     bool is_quoted = *from == '"';
     const char *kept = to;
-    for (from += is_quoted; *from && (is_quoted || !strchr(",\r\n", *from)); from++) {
+    for (from += is_quoted;
+         *from && (is_quoted || (*from != csv->separator && !strchr("\r\n", *from))); from++) {
         if (is_quoted && *from == '"' && from[1] != '"') {
             is_quoted = false;
             continue;
         }
         from += is_quoted && *from == '"';
         *to++ = *from;
-        kept = is_quoted || !strchr(" \t", *from) ? to : kept;
+        kept = is_quoted || *from != ' ' ? to : kept;
     }
     char ending = *from;
     csv->next = from + (ending != '\0') + (ending == '\r' && from[1] == '\n');
@@ -46,7 +48,7 @@ static bool read_row(reader *csv) {
     while (*csv->next) {
         csv->line++;
         csv->cell_count = 0;
-        while (read_cell(csv) == ',') {
+        while (read_cell(csv) == csv->separator) {
         }
         while (csv->cell_count > 0 && !*csv->cells[csv->cell_count - 1]) {
             csv->cell_count--;
@@ -70,9 +72,8 @@ static hw_status read_header(reader *csv, option_table *table) {
             path_columns++;
         } else if (!(table->columns[i] = find_flag(name, strlen(name), &group)) ||
                    table->columns[i]->offset >= sizeof(hw_options)) {
-            return refuse(csv, format_string("the column '%s' is not path or an option's name; "
-                                             "commas separate the columns",
-                                             name));
+            return refuse(csv,
+                          format_string("the column '%s' is not path or an option's name", name));
         }
     }
     return path_columns == 1 ? HW_OK : refuse(csv, "the first row needs one column named path");
@@ -132,6 +133,9 @@ hw_status read_option_table(batch *job) {
         return session_fail(job->run, HW_ERROR_INPUT, "%s: cannot read it: %s", path, problem);
     }
     reader csv = {job, (char *)keep(text) + (strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0)};
+    // Spreadsheets in many countries write semicolons. No column's name holds any of the three.
+    const char *separator = strpbrk(csv.next, ",;\t");
+    csv.separator = separator ? *separator : ',';
     hw_status status =
         read_row(&csv) ? read_header(&csv, &job->table) : refuse(&csv, "it is empty");
     while (status == HW_OK && read_row(&csv)) {
