@@ -208,7 +208,8 @@ def compare(program, texts, folder):
     run = subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
     if run.returncode:
         # OpenUSD does not finish on these.
-        return None if "without bound" in run.stderr else [f"exit {run.returncode}: {run.stderr[-200:]}"]
+        is_endless = "without bound" in run.stderr or "max-nesting" in run.stderr
+        return None if is_endless else [f"exit {run.returncode}: {run.stderr[-200:]}"]
     try:
         found = list(differences(str(root), str(flat)))
         return None if found and is_ambiguous(str(root)) else found

@@ -15,4 +15,9 @@ typedef struct hw_stage_options {
 HW_API hw_status hw_usd_flatten(hw_context *context, const char *input, const char *output,
                                 const hw_options *options);
 
+// The files that one layer names, in any of its variants, as a sublayer, a reference, a payload or
+// a value clip. Nothing is composed, and what is missing is left out. Free the list with hw_free.
+HW_API hw_status hw_usd_list_layers(hw_context *context, const char *path,
+                                    const hw_options *options, hw_string_list **result);
+
 #endif

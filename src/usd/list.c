@@ -63,7 +63,7 @@ static hw_usd_list reorder(hw_arena *out, hw_usd_list list, const item_set *orde
     for (size_t rank = 0; rank < order->list.count; rank++) {
         for (size_t i = starts[rank];
              i < list.count && (i == starts[rank] || !contains(order, &list.items[i])); i++) {
-            HW_PUSH(out, &result, list.items[i]);
+            HW_PUSH(out, &result, i == starts[rank] ? order->list.items[rank] : list.items[i]);
         }
     }
     return result;
@@ -94,6 +94,9 @@ hw_usd_list hw_usd_apply_edit(hw_arena *out, hw_usd_list list, hw_usd_edit edit,
     add_all(&set, edit == HW_USD_ADD ? list : items);
     if (edit == HW_USD_ADD || edit == HW_USD_PREPEND) {
         add_all(&set, edit == HW_USD_ADD ? items : list);
+    }
+    for (size_t i = 0; edit == HW_USD_ADD && i < items.count; i++) {
+        set.list.items[find(&set, &items.items[i])].source = items.items[i].source;
     }
     return edit == HW_USD_REORDER ? reorder(out, list, &set) : set.list;
 }

@@ -22,7 +22,7 @@ typedef struct hw_usd_item {
     const char *text; // A token.
     hw_usd_path *path;
     hw_usd_offset offset;
-    const void *source; // For the caller. It plays no part in comparisons.
+    const void *source; // For the caller. It is not compared, and the latest mention sets it.
 } hw_usd_item;
 
 static inline hw_usd_item hw_usd_name_item(const char *token) {

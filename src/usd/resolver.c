@@ -231,6 +231,10 @@ hw_bytes hw_usd_load_layer(hw_usd_resolver *resolver, const char **path) {
     hw_arena *arena = resolver->arena;
     for (;;) {
         packed_path parts = split_path(arena, *path);
+        if (parts.package && !hw_usd_locate(resolver, *path)) {
+            hw_fail(hw_arena_task(arena), HW_ERROR_INPUT,
+                    "%s: no such file in the package, or it is nested too deeply", *path);
+        }
         hw_arena *view = hw_child_arena(arena);
         hw_bytes bytes =
             parts.package
@@ -245,13 +249,7 @@ hw_bytes hw_usd_load_layer(hw_usd_resolver *resolver, const char **path) {
             return bytes;
         }
         hw_scratch_end(view);
-        const char *first =
-            join_path(arena, *path, hw_usd_package_root(open_package(resolver, *path)));
-        if (!hw_usd_locate(resolver, first)) {
-            hw_fail(hw_arena_task(arena), HW_ERROR_INPUT, "%s: packages are nested too deeply",
-                    *path);
-        }
-        *path = first;
+        *path = join_path(arena, *path, hw_usd_package_root(open_package(resolver, *path)));
     }
 }
 

@@ -230,9 +230,7 @@ const hw_usd_stage *hw_usd_open_stage(hw_task *task, hw_arena *out, const char *
     hw_stage_options chosen = options ? *options : (hw_stage_options){0};
     hw_usd_stage *stage = HW_NEW(out, hw_usd_stage);
     hw_usd_library *library = &stage->library;
-    library->names = hw_usd_make_names(out);
-    library->keys = hw_usd_intern_keys(&library->names);
-    library->resolver = hw_usd_make_resolver(out, path, chosen.asset_map);
+    hw_usd_begin_library(library, out, path, chosen.asset_map);
     hw_arena *work = hw_scratch_begin(task);
     builder b = {{task, library, &library->names, work, hw_child_arena(work)}, stage, out};
     hw_usd_read_overrides(&b.composer, chosen.variant);

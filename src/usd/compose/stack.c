@@ -204,15 +204,22 @@ static const hw_usd_stack *make_stack(hw_usd_library *library, const hw_usd_laye
     return stack;
 }
 
-// As in OpenUSD, this is not the stack that a reference to the same file gets.
-const hw_usd_stack *hw_usd_open_root_stack(hw_usd_library *library) {
+void hw_usd_begin_library(hw_usd_library *library, hw_arena *arena, const char *root_layer,
+                          hw_string_list asset_map) {
+    *library = (hw_usd_library){hw_usd_make_names(arena)};
+    library->keys = hw_usd_intern_keys(&library->names);
+    library->resolver = hw_usd_make_resolver(arena, root_layer, asset_map);
+}
+
+const hw_usd_layer *hw_usd_open_root_layer(hw_usd_library *library) {
     const char *path = library->resolver.root_layer;
     const char *found = hw_usd_locate(&library->resolver, path);
-    if (!found) {
-        hw_read_file(library->names.arena, path); // Fails with the reason.
-    }
-    return make_stack(
-        library, read_layer(library, hw_usd_token(&library->names, found ? found : path)), NULL);
+    return read_layer(library, hw_usd_token(&library->names, found ? found : path));
+}
+
+// As in OpenUSD, this is not the stack that a reference to the same file gets.
+const hw_usd_stack *hw_usd_open_root_stack(hw_usd_library *library) {
+    return make_stack(library, hw_usd_open_root_layer(library), NULL);
 }
 
 const hw_usd_stack *hw_usd_open_stack(hw_usd_library *library, const hw_usd_member *from,

@@ -46,7 +46,12 @@ typedef struct hw_usd_library {
     HW_ARRAY(const char *) files, missing;
 } hw_usd_library;
 
-// Fails if the root layer cannot be read.
+// The library must stay where it is.
+void hw_usd_begin_library(hw_usd_library *library, hw_arena *arena, const char *root_layer,
+                          hw_string_list asset_map);
+
+// Both fail if the root layer cannot be read.
+const hw_usd_layer *hw_usd_open_root_layer(hw_usd_library *library);
 const hw_usd_stack *hw_usd_open_root_stack(hw_usd_library *library);
 
 // The token of an asset path in `from`, evaluated and resolved, or NULL if it names nothing.
