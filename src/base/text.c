@@ -91,9 +91,19 @@ static size_t character_size(const char *start, const char *end) {
     return code < least[size] || code > 0x10ffff || surrogate || non_character ? 0 : size;
 }
 
+static size_t plain_run(const char *string) {
+    size_t size = 0;
+    while (string[size] == ' ' || (string[size] >= '(' && string[size] <= '~' &&
+                                   string[size] != '<' && string[size] != '>')) {
+        size++;
+    }
+    return size;
+}
+
 void hw_append_xml(hw_text *text, const char *string) {
     for (const char *end = string + strlen(string); string < end;) {
-        size_t size = character_size(string, end);
+        size_t size = plain_run(string);
+        size = size ? size : character_size(string, end);
         if (strchr("&<>\"'\t\n\r", *string)) {
             hw_append_format(text, "&#%d;", *string);
         } else if (size == 0 || (unsigned char)*string < ' ') {

@@ -1,0 +1,184 @@
+"""Compares convex decomposition with CoACD's and V-HACD's: speed, hulls, error, and simulation speed.
+
+    bench_decompose.py [--threshold T]... [--every N] [--vhacd] [--work DIR] [--plot PNG] MESH_OR_FOLDER...
+
+Hullwright is timed as a whole process with the cache off (the median of three runs), and each peer on its
+decomposition alone, one after the other on two threads. V-HACD has no tolerance, so it gets CoACD's hull count.
+score.py then measures every result. What is already in --work is reused, so a long run can be resumed.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import mujoco
+import numpy as np
+import score
+import trimesh
+
+BENCH = Path(__file__).resolve().parent
+BUILD = Path(os.environ.get("HULLWRIGHT_BUILD", BENCH.parent / "build"))
+THREADS = "2"
+PILE_SIZE, PILE_STEPS = 16, 1500
+
+Record = dict[str, float]
+Results = dict[str, dict[Path, Record]]  # By tool, then by mesh.
+
+
+def run_hullwright(mesh: Path, hulls: Path, threshold: float) -> float:
+    command = [BUILD / "hullwright", "decompose", mesh, "-o", hulls, "--threshold", str(threshold)]
+    seconds = []
+    for _ in range(3):
+        start = time.perf_counter()
+        subprocess.run([*command, "--threads", THREADS, "--no-cache", "--quiet"], check=True)
+        seconds.append(time.perf_counter() - start)
+    return statistics.median(seconds)
+
+
+def run_coacd(mesh: Path, hulls: Path, threshold: float) -> float:
+    command = [sys.executable, BENCH / "run_coacd.py", mesh, hulls, str(threshold)]
+    output = subprocess.check_output(command, env={**os.environ, "OMP_NUM_THREADS": THREADS})
+    return json.loads(output.splitlines()[-1])["wall_s"]
+
+
+def run_vhacd(mesh: Path, hulls: Path, threshold: float) -> float:
+    count = len(score.load_hulls(hulls.with_name(hulls.name.replace("V-HACD", "CoACD", 1))))
+    source = trimesh.load(mesh, force="mesh")
+    start = time.perf_counter()
+    parts = trimesh.decomposition.convex_decomposition(source, maxConvexHulls=count)
+    seconds = time.perf_counter() - start
+    scene = trimesh.Scene([trimesh.Trimesh(**part) for part in parts])
+    hulls.write_text(trimesh.exchange.obj.export_obj(scene, include_normals=False))
+    return seconds
+
+
+TOOLS = {"Hullwright": run_hullwright, "CoACD": run_coacd, "V-HACD": run_vhacd}
+
+
+def hulls_path(work: Path, tool: str, mesh: Path, threshold: float) -> Path:
+    return work / f"{tool}-{threshold}-{mesh.name}.obj"
+
+
+def read_record(hulls: Path) -> Record:
+    return json.loads(hulls.with_suffix(".json").read_text())
+
+
+def write_record(hulls: Path, record: Record) -> None:
+    hulls.with_suffix(".json").write_text(json.dumps(record, default=float))
+
+
+def score_results(mesh: Path, results: list[Path]) -> None:
+    unscored = [hulls for hulls in results if "error" not in read_record(hulls)]
+    if unscored:
+        reference = score.Reference(*score.load(mesh))
+        for hulls in unscored:
+            write_record(hulls, read_record(hulls) | score.score_hulls(reference, score.load_hulls(hulls)))
+
+
+def measure(meshes: list[Path], tools: list[str], threshold: float, work: Path) -> Results:
+    paths = {mesh: [hulls_path(work, tool, mesh, threshold) for tool in tools] for mesh in meshes}
+    for mesh in meshes:
+        for tool, hulls in zip(tools, paths[mesh]):
+            if not hulls.with_suffix(".json").exists():
+                write_record(hulls, {"seconds": TOOLS[tool](mesh, hulls, threshold)})
+    with ProcessPoolExecutor() as pool:
+        list(pool.map(score_results, paths.keys(), paths.values()))
+    return {tool: {mesh: read_record(paths[mesh][i]) for mesh in meshes} for i, tool in enumerate(tools)}
+
+
+def pile_steps_per_second(results: list[Path]) -> float:
+    """Drops the shapes, each 20 cm long, into a heap."""
+    spec = mujoco.MjSpec()
+    spec.memory = 1 << 28
+    spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=[1, 1, 1])
+    for number, path in enumerate(results):
+        hulls = [np.unique(hull.reshape(-1, 3), axis=0) for hull in score.load_hulls(path)]
+        low, high = np.concatenate(hulls).min(0), np.concatenate(hulls).max(0)
+        position = [0.22 * (number % 2), 0.22 * (number // 2 % 2), 0.11 + 0.22 * (number // 4)]
+        body = spec.worldbody.add_body(
+            pos=position, mass=0.2, inertia=[1e-3] * 3, ipos=[0, 0, 0], explicitinertial=True
+        )
+        body.add_freejoint()
+        for index, points in enumerate(hulls):
+            vertices = (points - (low + high) / 2) * (0.2 / (high - low).max())
+            mesh = spec.add_mesh(name=f"{number}_{index}", uservert=vertices.ravel())
+            body.add_geom(type=mujoco.mjtGeom.mjGEOM_MESH, meshname=mesh.name)
+    model = spec.compile()
+    data = mujoco.MjData(model)
+    start = time.perf_counter()
+    mujoco.mj_step(model, data, PILE_STEPS)
+    return PILE_STEPS / (time.perf_counter() - start)
+
+
+def print_comparison(results: Results, threshold: float) -> None:
+    ours, theirs = results["Hullwright"], results["CoACD"]
+    ratios = {mesh: theirs[mesh]["seconds"] / ours[mesh]["seconds"] for mesh in ours}
+    print(f"\nThreshold {threshold}, Hullwright / CoACD\n{'':32}{'seconds':>17}{'':8}{'hulls':>9}{'error':>14}")
+    for mesh, ratio in ratios.items():
+        a, b = ours[mesh], theirs[mesh]
+        print(
+            f"{mesh.name:32}{a['seconds']:8.3f} /{b['seconds']:7.2f}{ratio:7.0f}x"
+            f"{a['hulls']:4} /{b['hulls']:3}{a['error']:7.3f} /{b['error']:.3f}"
+        )
+    print(
+        f"Speed-up: geometric mean {statistics.geometric_mean(ratios.values()):.0f}x, least {min(ratios.values()):.0f}x"
+    )
+    for tool, records in results.items():
+        column = {key: [record[key] for record in records.values()] for key in next(iter(records.values()))}
+        print(
+            f"{tool}: median {statistics.median(column['seconds']):.3f} s, worst {max(column['seconds']):.3f} s, "
+            f"{sum(column['hulls'])} hulls ({sum(column['not_convex'])} not convex), "
+            f"{sum(column['hull_vertices'])} vertices, excess volume {sum(column['excess_volume']):.2f}, "
+            f"worst error {max(column['error']):.4f}, {sum(e > threshold for e in column['error'])} over the threshold"
+        )
+
+
+def plot(runs: list[Results], path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(10, 4), layout="constrained")
+    for axes, key in zip(figure.subplots(1, 2), ("seconds", "hulls")):
+        for tool in runs[0]:
+            records = [record for results in runs for record in results[tool].values()]
+            axes.scatter([r["error"] for r in records], [r[key] for r in records], s=14, alpha=0.7, label=tool)
+        axes.set(xlabel="measured error (longest side = 2)", ylabel=key, yscale="log")
+        axes.grid(alpha=0.3)
+        axes.legend()
+    figure.savefig(path, dpi=100)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("paths", nargs="+", type=Path)
+    parser.add_argument("--threshold", type=float, action="append", help="0.1 and 0.05 unless given")
+    parser.add_argument("--every", type=int, default=1, help="below a threshold of 0.1, take every Nth mesh")
+    parser.add_argument("--vhacd", action="store_true")
+    parser.add_argument("--work", type=Path, default=BUILD / "bench" / "decompose")
+    parser.add_argument("--plot", type=Path)
+    arguments = parser.parse_args()
+    arguments.work.mkdir(parents=True, exist_ok=True)
+    files = [file for path in arguments.paths for file in (sorted(path.iterdir()) if path.is_dir() else [path])]
+    meshes = [file for file in files if file.suffix.lower() in (".obj", ".stl")]
+    tools = list(TOOLS)[: 3 if arguments.vhacd else 2]
+
+    runs = []
+    for threshold in arguments.threshold or [0.1, 0.05]:
+        chosen = meshes[:: arguments.every if threshold < 0.1 else 1]
+        runs.append(measure(chosen, tools, threshold, arguments.work))
+        print_comparison(runs[-1], threshold)
+        pile = chosen[:: max(1, len(chosen) // PILE_SIZE)][:PILE_SIZE]
+        for tool in tools[:2]:
+            rate = pile_steps_per_second([hulls_path(arguments.work, tool, mesh, threshold) for mesh in pile])
+            print(f"{tool}: a pile of {len(pile)} runs at {rate:.0f} steps a second in MuJoCo")
+    if arguments.plot:
+        plot(runs, arguments.plot)
+
+
+if __name__ == "__main__":
+    main()
