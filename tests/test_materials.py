@@ -262,7 +262,9 @@ def Material "Paint" {
 
 
 def test_corpus_materials_are_all_understood(cli, corpus, corpus_sample, tmp_path):
-    roots = sorted(corpus.glob("usd/look/openusd_MaterialX[BT]*/*.usda")) + sorted(corpus.glob("usd/look/omniverse_*/*.usd"))
+    roots = sorted(corpus.glob("usd/look/openusd_MaterialX[BT]*/*.usda")) + sorted(
+        corpus.glob("usd/look/omniverse_*/*.usd")
+    )
     for root in corpus_sample(roots, 8):
         report = cli("render", root, "-o", tmp_path / "a.png", "--width", 32, "--height", 32)
         assert [w for w in report["warnings"] if "shader" in w or "layer" in w or "is bound" in w] == [], root

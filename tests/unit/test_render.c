@@ -129,7 +129,7 @@ TASK_TEST(an_edge_blends_by_what_it_covers) {
     geom.pose.pos.x = 1 + 1.0 / SIDE; // Through the middle of a pixel.
     hw_pixels *picture = draw(arena, &geom, 1, front_options());
     const uint8_t *row = pixel(picture, SIDE / 2 - 1, 10);
-double values[3];
+    double values[3];
     for (size_t i = 0; i < 3; i++) {
         values[i] = hw_srgb_to_linear(row[4 * i] / 255.0);
     }
