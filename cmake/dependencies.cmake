@@ -56,6 +56,3 @@ if(HULLWRIGHT_STATIC_DEPENDENCIES AND NOT HULLWRIGHT_SANITIZE)
 else()
   target_link_libraries(hullwright_program_dependencies INTERFACE hullwright_dependencies)
 endif()
-
-target_link_libraries(hullwright_dependencies INTERFACE ${PROJECT_SOURCE_DIR}/cmake/pending.ld) # PENDING
-target_link_libraries(hullwright_program_dependencies INTERFACE ${PROJECT_SOURCE_DIR}/cmake/pending.ld) # PENDING

@@ -263,11 +263,3 @@ DEFINE_CALL(hw_remesh, hw_surface, hw_run_remesh, false)
 DEFINE_CALL(hw_tetrahedralize, hw_tets, hw_run_tets, false)
 DEFINE_CALL(hw_signed_distance, hw_sdf, hw_run_sdf, false)
 DEFINE_CALL(hw_sample, hw_particles, hw_run_particles, false)
-
-#include <stdio.h> // PENDING
-#include <stdlib.h>
-void hw_pending(void);
-void hw_pending(void) {
-    fputs("this stage is not written yet\n", stderr);
-    exit(3);
-}

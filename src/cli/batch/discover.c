@@ -37,9 +37,6 @@ typedef struct survey {
     uint64_t scanned;
 } survey;
 
-hw_status hw_usd_list_layers(hw_context *, const char *, const hw_options *,
-                             hw_string_list **); // PENDING
-
 // FNV-1a.
 uint64_t hash_text(const char *text) {
     uint64_t hash = 0xcbf29ce484222325U;
