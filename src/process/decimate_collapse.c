@@ -106,10 +106,15 @@ static inline void add_form(collapser *c, uint32_t vertex, symmetric form) {
     c->quadrics[vertex].form = sum_of(c->quadrics[vertex].form, form);
 }
 
+// Adds the planes of the triangles that remain. Each counts as much as all that the form has held.
 static void average_planes(collapser *c) {
     const hw_edit_mesh *mesh = c->mesh;
-    for (uint32_t first = 0; first < mesh->edge_count; first += 3) {
+    for (size_t i = 0; i < c->triangle_count; i++) {
+        uint32_t first = 3 * c->triangles[i];
         const uint32_t *v = mesh->tails + first;
+        if (v[0] == HW_NO_INDEX) {
+            continue;
+        }
         hw_vec3 p[3] = {mesh->points[v[0]], mesh->points[v[1]], mesh->points[v[2]]};
         hw_vec3 normal = hw_triangle_normal(p[0], p[1], p[2]);
         double sliver =
@@ -225,12 +230,7 @@ static bool try_cut(collapser *c, uint32_t h) {
     if (c->goal.cuts == 0 || !hw_edit_cut_handle(c->mesh, h, &c->search, sources)) {
         return false;
     }
-    // The plane of the cut keeps the two new ends from drawing back at no cost.
-    hw_mesh view = hw_edit_view(c->mesh);
-    symmetric plane = outer_product(hw_normalize(hw_face_normal(&view, first_triangle)), 1);
     for (size_t i = 0; i < 3; i++) {
-        quadric *q = &c->quadrics[sources[i]];
-        q->form = scaled(sum_of(q->form, plane), 0.5);
         c->quadrics[first_vertex + i] = c->quadrics[sources[i]];
         c->changed_in[first_vertex + i] = c->changed_in[sources[i]] = c->pass;
     }
@@ -299,6 +299,10 @@ hw_collapse_record hw_collapse_edges(hw_arena *out, hw_edit_mesh *mesh, hw_colla
                 break;
             }
             c.is_stuck = true;
+        }
+        // The walls of a tunnel that has been shut must not hold its surroundings in place.
+        if (c.goal.cuts < goal.cuts) {
+            average_planes(&c);
         }
     }
     hw_collapse_record record = {HW_ALLOC(out, uint32_t, mesh->vertex_count),

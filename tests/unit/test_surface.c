@@ -194,7 +194,7 @@ TASK_TEST(only_the_highest_level_cuts_handles_that_block_the_target) {
     assert_int_equal(euler_number(&bounded.mesh), 2 - 2 * 64);
     assert_int_equal(forced.mesh.triangle_count, 60);
     assert_closed_surface(arena, &forced.mesh);
-    assert_true(hw_mesh_area(&forced.mesh) > 0.7 * hw_mesh_area(&sieve));
+    assert_near(hw_mesh_area(&forced.mesh) / hw_mesh_area(&sieve), 1, 0.3);
 }
 
 TASK_TEST(a_large_mesh_decimates_alike_on_one_thread_and_on_three) {
