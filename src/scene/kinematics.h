@@ -30,7 +30,7 @@ typedef struct hw_joint_gap {
     double distance, angle;
 } hw_joint_gap;
 
-hw_joint_gap hw_measure_joint_gap(const hw_entity *entity, size_t joint);
+hw_joint_gap hw_measure_joint_gap(const hw_entity *entity, size_t index);
 
 // The shapes that hw_transform_geom has made, so that geoms which need the same one share it.
 typedef struct hw_shape_store {

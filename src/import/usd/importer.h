@@ -146,7 +146,7 @@ void hw_usd_make_geoms(hw_usd_importer *importer);
 
 // joint.c
 bool hw_usd_is_joint(const hw_usd_prim *prim);
-void hw_usd_read_joint(hw_usd_importer *importer, hw_usd_pending joint);
+void hw_usd_read_joint(hw_usd_importer *importer, hw_usd_pending source);
 
 // dof.c. Reads all but the limit. `instance` is that of its schemas: "angular", "rotX" ...
 void hw_usd_read_dof(const hw_usd_importer *importer, const hw_usd_prim *prim, hw_joint_type type,

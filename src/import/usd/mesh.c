@@ -88,11 +88,10 @@ static void read_arrays(reader *r) {
         r->mesh.vertices = vertices;
         r->mesh.vertex_count = points.count;
     }
-    if (hw_equal(r->prim->type_name, "TetMesh")) {
+    r->counts = hw_usd_get_ints(r->scratch, r->prim, "faceVertexCounts");
+    r->indices = hw_usd_get_ints(r->scratch, r->prim, "faceVertexIndices");
+    if (r->counts.count == 0) {
         read_tet_faces(r);
-    } else {
-        r->counts = hw_usd_get_ints(r->scratch, r->prim, "faceVertexCounts");
-        r->indices = hw_usd_get_ints(r->scratch, r->prim, "faceVertexIndices");
     }
 }
 
