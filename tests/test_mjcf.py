@@ -235,7 +235,8 @@ def test_a_d6_is_slides_then_hinges_at_the_authored_pose(convert):
     locked = ("transY", "transZ", "rotZ")
     lines = [f"float limit:{axis}:physics:low = 1\nfloat limit:{axis}:physics:high = -1" for axis in locked]
     turned = prim(
-        "Cube", "a", "double3 xformOp:translate = (0.3, 0, 0)", "double xformOp:rotateX = 20", "double xformOp:rotateY = 35",
+        "Cube", "a", "double3 xformOp:translate = (0.3, 0, 0)",
+        "double xformOp:rotateX = 20", "double xformOp:rotateY = 35",
         'uniform token[] xformOpOrder = ["xformOp:translate", "xformOp:rotateX", "xformOp:rotateY"]',
         api=["PhysicsRigidBodyAPI", "PhysicsCollisionAPI"],
     )  # fmt: skip

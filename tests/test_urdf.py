@@ -59,7 +59,8 @@ ARM = f"""<?xml version="1.0"?>
   <joint name="reach" type="prismatic"><parent link="ring"/><child link="lower"/><origin xyz="0.2 0 0"/>
     <limit lower="-0.1" upper="0.2" effort="100" velocity="1"/></joint>
   <joint name="grip" type="revolute"><parent link="lower"/><child link="finger"/><axis xyz="0 0 1"/>
-    <limit lower="-3" upper="3" effort="1" velocity="1"/><mimic joint="shoulder" multiplier="-0.5" offset="0.2"/></joint>
+    <limit lower="-3" upper="3" effort="1" velocity="1"/>
+    <mimic joint="shoulder" multiplier="-0.5" offset="0.2"/></joint>
   <joint name="flange" type="fixed"><parent link="lower"/><child link="tool"/><origin xyz="0 0 0.1"/></joint>
   <gazebo reference="base"><mu1>0.2</mu1><plugin name="p" filename="libp.so"><topic>a &amp; b</topic></plugin></gazebo>
 </robot>
@@ -113,7 +114,7 @@ def usd_poses(path, angles, root):
     for found in (UsdPhysics.Joint(p) for p in stage.Traverse() if p.IsA(UsdPhysics.Joint)):
         if not found.GetBody0Rel().GetTargets():
             continue
-        get = lambda name, found=found: found.GetPrim().GetAttribute(f"physics:{name}").Get()
+        get = {attribute.GetBaseName(): attribute.Get() for attribute in found.GetPrim().GetAttributes()}.get
         frames = [
             np.array(Gf.Matrix4d(Gf.Rotation(Gf.Quatd(get(f"localRot{i}"))), Gf.Vec3d(get(f"localPos{i}")))).T
             for i in (0, 1)

@@ -62,7 +62,8 @@ def locked(*axes):
 
 
 MECHANISM = (
-    prim("PhysicsScene", "scene", "vector3f physics:gravityDirection = (1, -2, 0)", "float physics:gravityMagnitude = 300"),
+    prim("PhysicsScene", "scene", "vector3f physics:gravityDirection = (1, -2, 0)",
+         "float physics:gravityMagnitude = 300"),
     prim("Plane", "ground", 'uniform token axis = "Y"', "double3 xformOp:translate = (0, -500, 0)",
          'uniform token[] xformOpOrder = ["xformOp:translate"]', api=["PhysicsCollisionAPI"]),
     body("base", (0, 0, 0), "bool physxArticulation:enabledSelfCollisions = 0", size=10,
@@ -81,7 +82,8 @@ MECHANISM = (
           at=((20, 0, 0), (0, 0, 0)), axis="Y", api=["PhysxMimicJointAPI:rotY"]),
     joint("", "d6", "b", "c", locked("transX", "transY", "rotX"), "float limit:rotY:physics:low = -5",
           drive("transZ", "acceleration", stiffness=50, damping=5, targetPosition=3), at=((20, 0, 0), (0, 0, 0)),
-          api=[*(f"PhysicsLimitAPI:{axis}" for axis in ("transX", "transY", "rotX", "rotY")), "PhysicsDriveAPI:transZ"]),
+          api=[*(f"PhysicsLimitAPI:{axis}" for axis in ("transX", "transY", "rotX", "rotY")),
+               "PhysicsDriveAPI:transZ"]),
     joint("Spherical", "ball", "c", "d", "float physics:coneAngle0Limit = 25\nfloat physics:coneAngle1Limit = 25",
           at=((10, 0, 0), (-10, 0, 0))),
     joint("Revolute", "wheel", "d", "e", "float physxJoint:jointFriction = 0.1", at=((20, 0, 0), (0, 0, 0))),
@@ -148,9 +150,10 @@ def test_visuals_come_out_as_they_went_in(cli, tmp_path, extension):
     mesh = prims_of(stage, UsdGeom.Mesh)[0]
     corners = np.array(mesh.GetPointsAttr().Get())[mesh.GetFaceVertexIndicesAttr().Get()]
     assert corners.tolist() == [[0, 0, 0], [1, 0, 0], [1, 2, 0], [0, 0, 0], [1, 2, 0], [0, 2, 1]]
-    flat = lambda name: np.array(UsdGeom.PrimvarsAPI(mesh).GetPrimvar(name).ComputeFlattened()).tolist()
-    assert flat("st") == [[0, 0], [1, 0], [1, 1], [0.25, 0.5], [0.5, 0.75], [0, 0]]
-    assert flat("normals") == 3 * [[0, 0, 1]] + 3 * [[0, 1, 0]]
+    primvars = UsdGeom.PrimvarsAPI(mesh)
+    uvs, normals = (np.array(primvars.GetPrimvar(name).ComputeFlattened()).tolist() for name in ("st", "normals"))
+    assert uvs == [[0, 0], [1, 0], [1, 1], [0.25, 0.5], [0.5, 0.75], [0, 0]]
+    assert normals == 3 * [[0, 0, 1]] + 3 * [[0, 1, 0]]
 
     surface = UsdShade.MaterialBindingAPI(mesh).ComputeBoundMaterial()[0].ComputeSurfaceSource()[0]
     assert surface.GetInput("opacity").Get() == 0.5

@@ -160,11 +160,31 @@ static void note_lost_inputs(hw_model_files *files, const hw_material *material)
     }
 }
 
+// Whether some UV falls outside an image that does not repeat.
+static bool needs_other_wrap(const hw_texture *texture, const hw_geom *geom) {
+    const double margin = 0.01;
+    const hw_wrap wraps[] = {texture->wrap_u, texture->wrap_v};
+    const hw_attribute *uvs = geom->attributes ? &geom->attributes->uvs : &(hw_attribute){0};
+    for (int axis = 0; axis < 2; axis++) {
+        const double *row = texture->uv_transform.m[axis];
+        for (size_t i = 0; wraps[axis] != HW_WRAP_REPEAT && i < uvs->count; i++) {
+            double at = row[0] * uvs->values[2 * i] + row[1] * uvs->values[2 * i + 1] + row[2];
+            if (at < -margin || at > 1 + margin) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
 hw_plain_look hw_geom_look(hw_model_files *files, const hw_geom *geom) {
     hw_material material = geom->material ? *geom->material : hw_default_material();
     note_lost_inputs(files, &material);
     const hw_texture *texture = color_texture(files, geom);
     const char *image = texture ? hw_image_asset(files, texture->image) : NULL;
+    if (image && needs_other_wrap(texture, geom)) {
+        hw_note_compromise(files, material.name, "a texture always repeats in this format");
+    }
     hw_vec3 color = image ? hw_v3(1, 1, 1) : material.diffuse_color.value;
     if (geom->attributes && geom->attributes->colors.count > 0) {
         hw_vec3 mean = mean_color(&geom->attributes->colors);

@@ -23,7 +23,7 @@ typedef struct hw_mechanism {
     size_t *weld_root; // From hw_find_weld_roots.
 } hw_mechanism;
 
-hw_mechanism hw_prepare_mechanism(hw_model_files *files, const hw_entity *entity);
+hw_mechanism hw_prepare_mechanism(hw_model_files *files, const hw_entity *original);
 
 // Fills `axes`, for hw_prepare_mechanism.
 void hw_measure_axes(hw_arena *out, hw_mechanism *mechanism);

@@ -216,7 +216,11 @@ static void add_entity(writer *w, const hw_entity *entity, bool is_alone) {
     w->links = HW_ALLOC(w->arena, const char *, entity->link_count);
     w->joints = HW_ALLOC_ZERO(w->arena, hw_xml **, entity->joint_count);
     for (size_t i = 0; i < entity->link_count; i++) {
-        const hw_link *link = &w->entity.links[i];
+        hw_link *link = &w->entity.links[i];
+        if (is_alone && i == 0 && link->joint_count == 1 &&
+            entity->joints[link->first_joint].type == HW_JOINT_FREE) {
+            link->joint_count = 0; // A root floats without one, and PyBullet would pin it with one.
+        }
         if (hw_equal(link->name, "world") && link->fixed && i == 0 && !w->world &&
             hw_is_identity(link->world)) {
             w->world = w->links[i] = add_link(w, link);

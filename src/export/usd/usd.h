@@ -64,7 +64,7 @@ void hw_put_target(hw_usd_export *usd, const char *name, const char *path);
 void hw_put_transform(hw_usd_export *usd, hw_pose pose, hw_vec3 scale);
 
 // shapes.c: a link's geoms, or a deformable entity's.
-void hw_plan_shapes(hw_usd_export *usd, hw_planned_prim *link);
+void hw_plan_shapes(hw_usd_export *usd, hw_planned_prim *prim);
 
 // materials.c. Each returns the path of a material, planned on its first use.
 const char *hw_plan_look(hw_usd_export *usd, const hw_material *material);
@@ -73,7 +73,7 @@ const char *hw_plan_substance(hw_usd_export *usd, const hw_entity *entity);
 
 // joints.c
 hw_prim_writer hw_write_usd_joint;
-void hw_plan_actuators(hw_usd_export *usd, const hw_planned_entity *entity, hw_planned_prim *home);
+void hw_plan_actuators(hw_usd_export *usd, const hw_planned_entity *planned, hw_planned_prim *home);
 // The schemas and attributes of an articulation's root, if `prim` is one.
 const char *hw_articulation_schemas(const hw_planned_prim *prim);
 void hw_put_self_collision(hw_usd_export *usd, const hw_entity *entity);
