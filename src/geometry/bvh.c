@@ -212,13 +212,18 @@ static hw_bvh begin_tree(hw_task *task, hw_box bounds, size_t count) {
     return bvh;
 }
 
-static const bvh_node *build_nodes(hw_arena *out, hw_arena *scratch, const small_box *boxes,
-                                   size_t count) {
+static builder begin_builder(hw_arena *scratch, const small_box *boxes, size_t count) {
     builder b = {scratch, boxes, HW_ALLOC(scratch, uint64_t, count),
                  HW_ALLOC(scratch, uint64_t, count)};
     for (size_t i = 0; i < count; i++) {
         b.keys[i] = i;
     }
+    return b;
+}
+
+static const bvh_node *build_nodes(hw_arena *out, hw_arena *scratch, const small_box *boxes,
+                                   size_t count) {
+    builder b = begin_builder(scratch, boxes, count);
     HW_RESERVE(scratch, &b.nodes, count / 4 + 1);
     build_node(&b, (run){0, (uint32_t)count}, 0);
     return HW_COPY(out, bvh_node, b.nodes.items, b.nodes.count);
@@ -257,6 +262,24 @@ hw_bvh hw_bvh_build_boxes(hw_arena *out, const hw_box *boxes, size_t count) {
     bvh.nodes = build_nodes(out, scratch, local, count);
     hw_scratch_end(scratch);
     return bvh;
+}
+
+uint32_t *hw_spatial_order(hw_arena *out, const hw_vec3 *points, size_t count) {
+    hw_task *task = hw_arena_task(out);
+    hw_bvh frame = begin_tree(task, hw_point_bounds(points, count), count);
+    hw_arena *scratch = hw_scratch_begin(task);
+    small_box *boxes = HW_ALLOC(scratch, small_box, count);
+    for (size_t i = 0; i < count; i++) {
+        boxes[i].low = boxes[i].high = to_local(&frame, points[i]);
+    }
+    builder b = begin_builder(scratch, boxes, count);
+    sort_run(&b, (run){0, (uint32_t)count});
+    uint32_t *order = HW_ALLOC(out, uint32_t, count);
+    for (size_t i = 0; i < count; i++) {
+        order[i] = (uint32_t)b.keys[i];
+    }
+    hw_scratch_end(scratch);
+    return order;
 }
 
 void hw_bvh_visit_box(const hw_bvh *bvh, hw_box box, hw_overlap_fn *visit, void *user) {

@@ -23,6 +23,9 @@ typedef struct hw_bvh {
 hw_bvh hw_bvh_build(hw_arena *out, const hw_mesh *mesh);
 hw_bvh hw_bvh_build_boxes(hw_arena *out, const hw_box *boxes, size_t count);
 
+// The indices of the points along a space-filling curve, so that neighbours are mostly close.
+uint32_t *hw_spatial_order(hw_arena *out, const hw_vec3 *points, size_t count);
+
 typedef struct hw_nearest {
     uint32_t triangle; // HW_NO_TRIANGLE when none is within the bound, which `distance` then is.
     double distance;

@@ -155,9 +155,12 @@ static hw_vec3 push_of_neighbours(const relaxation *x, hw_vec3 point) {
         const uint32_t *starts = x->starts + corner + hw_grid_index(&x->cells, row / 3, row % 3, 0);
         for (uint32_t other = starts[0]; other < starts[3]; other++) {
             hw_vec3 away = hw_scale(hw_sub(point, x->sorted[other]), per_size);
-            double distance = sqrt(hw_length_squared(away) + 1e-12);
-            double overlap = hw_max(1 - distance * (1 / REACH), 0);
-            push = hw_add_scaled(push, away, STIFFNESS * REACH * overlap * overlap / distance);
+            double squared = hw_length_squared(away);
+            if (squared < REACH * REACH && squared > 0) {
+                double distance = sqrt(squared);
+                double overlap = 1 - distance * (1 / REACH);
+                push = hw_add_scaled(push, away, STIFFNESS * REACH * overlap * overlap / distance);
+            }
         }
     }
     return push;

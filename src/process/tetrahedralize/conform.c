@@ -95,9 +95,14 @@ static bool insert(refinement *r, const hw_site *site, uint32_t near_vertex, dou
     return true;
 }
 
-// From sparse to dense, which keeps cavities small, and otherwise in order, which keeps walks
+// From sparse to dense, which keeps cavities small, and along a curve, which keeps walks
 // short.
 static void insert_seeds(refinement *r, const hw_sites *seeds) {
+    hw_vec3 *points = HW_ALLOC(r->arena, hw_vec3, seeds->count);
+    for (size_t i = 0; i < seeds->count; i++) {
+        points[i] = seeds->items[i].position;
+    }
+    const uint32_t *order = hw_spatial_order(r->arena, points, seeds->count);
     size_t stride = 1;
     while (stride * STRIDE_FACTOR < seeds->count) {
         stride *= STRIDE_FACTOR;
@@ -105,7 +110,7 @@ static void insert_seeds(refinement *r, const hw_sites *seeds) {
     for (bool first = true; stride > 0; stride /= STRIDE_FACTOR, first = false) {
         for (size_t i = 0; i < seeds->count; i += stride) {
             if (first || i % (stride * STRIDE_FACTOR) != 0) {
-                insert(r, &seeds->items[i], (uint32_t)r->d->points.count - 1, 0);
+                insert(r, &seeds->items[order[i]], (uint32_t)r->d->points.count - 1, 0);
             }
         }
     }
@@ -208,7 +213,13 @@ static void find_steady_vertices(refinement *r, const uint32_t *faces) {
     }
 }
 
-// A face that strays, and is still there after a round, lies on a cell with the wrong label.
+static void request_for_face(refinement *r, size_t triangle, hw_vec3 fault, double snap_share) {
+    double reach = nearest_corner(&r->boundary, triangle, fault);
+    HW_PUSH(r->round, &r->sites, hw_project(r->shape, fault, snap_share * reach));
+    HW_PUSH(r->round, &r->requests, (request){reach, 0, r->boundary.triangles[triangle].v[0]});
+}
+
+// A face that strays, and that no new site undoes, lies on a cell with the wrong label.
 static void rule_on_faces(refinement *r, const uint32_t *faces, const hw_vec3 *faults,
                           size_t count) {
     const uint8_t *inside = hw_shape_inside(r->round, r->shape, faults, count);
@@ -238,9 +249,7 @@ static void request_for_faces(refinement *r, const uint32_t *faces) {
         if (!(cell->failed & bit)) {
             cell->failed |= bit;
 
-            double reach = nearest_corner(&r->boundary, i, fault);
-            HW_PUSH(r->round, &r->sites, hw_project(r->shape, fault, SNAP_SHARE * reach));
-            HW_PUSH(r->round, &r->requests, (request){reach, 0, face.v[0]});
+            request_for_face(r, i, fault, SNAP_SHARE);
             continue;
         }
         cell->passed |= bit;
@@ -248,6 +257,8 @@ static void request_for_faces(refinement *r, const uint32_t *faces) {
         if (!hw_near_surface(r->shape, fault,
                              hw_max(FACE_SLACK * face_allowance(r, face), r->least_allowance),
                              &hint)) {
+            // The crease that it moved to may have been buried, or crowded.
+            request_for_face(r, i, fault, 0);
             tests.faults[stuck.count] = fault;
             HW_PUSH(r->round, &stuck, faces[i]);
         }

@@ -31,8 +31,7 @@ typedef struct ring {
 } ring;
 
 static bool touches_outer(hw_tet tet) {
-    return hw_min_size(hw_min_size(tet.v[0], tet.v[1]), hw_min_size(tet.v[2], tet.v[3])) <
-           HW_OUTER_VERTICES;
+    return hw_lowest_vertex(tet) < HW_OUTER_VERTICES;
 }
 
 static bool is_inside(const hw_delaunay *d, uint32_t cell) {

@@ -1,42 +1,70 @@
 #include "process/tetrahedralize/measure.h"
 
+#include "base/parallel.h"
 #include "geometry/solid_rays.h"
-#include "geometry/topology.h"
 
-enum { CANCEL_INTERVAL = 4096 };
+enum { BLOCK_SIZE = 2048 };
+
+// A distance that is rounding error.
+static const double NEGLIGIBLE = 1e-12;
+
+typedef struct measurement {
+    const hw_shape *shape;
+    const hw_mesh *boundary;
+    const hw_site *witnesses;
+    hw_bvh tree;   // Over the boundary.
+    double *worst; // For each block of its triangles.
+    double bound;
+    bool *is_far; // For each witness: it is past the bound.
+} measurement;
 
 // Most points are no further than the worst so far, which is much quicker to show than how far
 // they are.
-static double measure_excess(hw_task *task, const hw_shape *shape, const hw_mesh *boundary) {
+static double further_of(const hw_shape *shape, hw_vec3 point, double worst, uint32_t hints[2]) {
     const hw_bvh *sheets = &shape->coats[HW_SHEET_COAT].bvh;
-    uint32_t wall_hint = HW_NO_TRIANGLE;
-    uint32_t sheet_hint = HW_NO_TRIANGLE;
-    double worst = 0;
-    for (size_t t = 0; t < boundary->triangle_count; t++) {
-        if (t % CANCEL_INTERVAL == 0) {
-            hw_progress(task, "tetrahedralize", 0.9);
+    if (hw_bvh_within(&shape->walls, point, worst, &hints[0]) ||
+        hw_bvh_within(sheets, point, worst, &hints[1])) {
+        return worst;
+    }
+    double to_wall = hw_bvh_nearest(&shape->walls, point, INFINITY, hints[0]).distance;
+    return hw_bvh_nearest(sheets, point, to_wall, hints[1]).distance;
+}
+
+// Triangles come grouped by their first vertex, which is their lowest.
+static void measure_triangles(size_t begin, size_t end, void *user) {
+    const measurement *m = user;
+    const hw_mesh *boundary = m->boundary;
+    uint32_t hints[2] = {HW_NO_TRIANGLE, HW_NO_TRIANGLE};
+    double worst = NEGLIGIBLE;
+    for (size_t t = begin; t < end; t++) {
+        const uint32_t *v = boundary->triangles[t].v;
+        hw_vec3 a = boundary->vertices[v[0]];
+        hw_vec3 b = boundary->vertices[v[1]];
+        hw_vec3 c = boundary->vertices[v[2]];
+        if (t == 0 || boundary->triangles[t - 1].v[0] != v[0]) {
+            worst = further_of(m->shape, a, worst, hints);
         }
-        hw_vec3 probes[7] = {{0, 0, 0}};
-        int count = 1;
-        for (int k = 0; k < 3; k++) {
-            hw_vec3 corner = hw_corner(boundary, t, k);
-            probes[0] = hw_add_scaled(probes[0], corner, 1.0 / 3);
-            // The neighbour across an edge takes it if this triangle does not.
-            if (boundary->triangles[t].v[k] < boundary->triangles[t].v[(k + 1) % 3]) {
-                probes[count++] = hw_lerp(corner, hw_corner(boundary, t, (k + 1) % 3), 0.5);
-                probes[count++] = corner;
-            }
-        }
-        for (int i = 0; i < count; i++) {
-            if (!hw_bvh_within(&shape->walls, probes[i], worst, &wall_hint) &&
-                !hw_bvh_within(sheets, probes[i], worst, &sheet_hint)) {
-                double to_wall =
-                    hw_bvh_nearest(&shape->walls, probes[i], INFINITY, wall_hint).distance;
-                worst = hw_bvh_nearest(sheets, probes[i], to_wall, sheet_hint).distance;
-            }
+        // An edge is left to the triangle in which it rises.
+        worst = further_of(m->shape, hw_lerp(a, b, 0.5), worst, hints);
+        worst = further_of(m->shape, hw_lerp(hw_lerp(a, b, 0.5), c, 1.0 / 3), worst, hints);
+        if (v[1] < v[2]) {
+            worst = further_of(m->shape, hw_lerp(b, c, 0.5), worst, hints);
         }
     }
-    return worst;
+    m->worst[begin / BLOCK_SIZE] = worst;
+}
+
+static hw_vec3 on_input(const hw_shape *shape, const hw_site *site) {
+    return hw_add_scaled(site->position, site->normals[0], -hw_layer_radius(shape, site->layer));
+}
+
+static void find_far_witnesses(size_t begin, size_t end, void *user) {
+    const measurement *m = user;
+    uint32_t hint = HW_NO_TRIANGLE;
+    for (size_t i = begin; i < end; i++) {
+        m->is_far[i] =
+            !hw_bvh_within(&m->tree, on_input(m->shape, &m->witnesses[i]), m->bound, &hint);
+    }
 }
 
 static bool mark_triangle(uint32_t triangle, void *user) {
@@ -46,26 +74,33 @@ static bool mark_triangle(uint32_t triangle, void *user) {
 
 double hw_measure_tet_error(hw_task *task, const hw_shape *shape, const hw_mesh *boundary,
                             const hw_sites *witnesses, double bound, bool *missed) {
-    double worst = measure_excess(task, shape, boundary);
     hw_arena *scratch = hw_scratch_begin(task);
-    hw_bvh tree = hw_bvh_build(scratch, boundary);
+    size_t blocks = (boundary->triangle_count + BLOCK_SIZE - 1) / BLOCK_SIZE;
+    measurement m = {shape,
+                     boundary,
+                     witnesses->items,
+                     hw_bvh_build(scratch, boundary),
+                     HW_ALLOC(scratch, double, blocks),
+                     .is_far = HW_ALLOC(scratch, bool, witnesses->count)};
+    hw_progress(task, "tetrahedralize", 0.9);
+    hw_parallel_ranges(task, boundary->triangle_count, BLOCK_SIZE, measure_triangles, &m);
+    double worst = 0;
+    for (size_t block = 0; block < blocks; block++) {
+        worst = hw_max(worst, m.worst[block]);
+    }
+    m.bound = hw_min(worst, bound);
+    hw_parallel_ranges(task, witnesses->count, BLOCK_SIZE, find_far_witnesses, &m);
     HW_ARRAY(hw_vec3) far = {0};
-    uint32_t hint = HW_NO_TRIANGLE;
     for (size_t i = 0; i < witnesses->count; i++) {
-        if (i % CANCEL_INTERVAL == 0) {
-            hw_progress(task, "tetrahedralize", 0.95);
-        }
-        const hw_site *site = &witnesses->items[i];
-        hw_vec3 on_input =
-            hw_add_scaled(site->position, site->normals[0], -hw_layer_radius(shape, site->layer));
-        if (!hw_bvh_within(&tree, on_input, hw_min(worst, bound), &hint)) {
-            HW_PUSH(scratch, &far, on_input);
+        if (m.is_far[i]) {
+            HW_PUSH(scratch, &far, on_input(shape, &witnesses->items[i]));
         }
     }
     const int32_t *windings = hw_winding_numbers(scratch, boundary, far.items, far.count);
     for (size_t i = 0; i < far.count; i++) {
         hw_vec3 point = far.items[i];
-        double distance = windings[i] ? 0 : hw_bvh_nearest(&tree, point, INFINITY, hint).distance;
+        double distance =
+            windings[i] ? 0 : hw_bvh_nearest(&m.tree, point, INFINITY, HW_NO_TRIANGLE).distance;
         worst = hw_max(worst, distance);
         if (distance > bound) {
             hw_bvh_visit_box(&shape->walls, hw_box_expand((hw_box){point, point}, bound / 2),

@@ -220,10 +220,12 @@ bool hw_near_surface(const hw_shape *shape, hw_vec3 point, double bound, uint32_
     if (hw_bvh_within(&shape->walls, point, bound, hint)) {
         return true;
     }
+    // A coat has spent some of the tolerance already.
+    double beyond_coat = hw_min(bound, HW_TOLERANCE_SHARE * shape->tolerance);
     for (int layer = 0; layer < HW_BARE; layer++) {
         const hw_coat *coat = &shape->coats[layer];
         hw_nearest nearest =
-            hw_bvh_nearest(&coat->bvh, point, coat->radius + bound, HW_NO_TRIANGLE);
+            hw_bvh_nearest(&coat->bvh, point, coat->radius + beyond_coat, HW_NO_TRIANGLE);
         if (nearest.triangle != HW_NO_TRIANGLE &&
             (nearest.distance > coat->radius - bound || near_rim(shape, point, coat->radius))) {
             return true;
@@ -261,7 +263,7 @@ hw_site hw_project(const hw_shape *shape, hw_vec3 point, double snap) {
     double radius = hw_layer_radius(shape, site.layer);
     hw_nearest crease =
         hw_bvh_nearest(&shape->creases.bvh, site.position, snap + radius, HW_NO_TRIANGLE);
-    if (crease.triangle == HW_NO_TRIANGLE) {
+    if (crease.triangle == HW_NO_TRIANGLE || snap == 0) {
         return site;
     }
     hw_vec3 normal = shape->creases.items[crease.triangle].normals[0];

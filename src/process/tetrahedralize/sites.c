@@ -123,6 +123,14 @@ hw_sites hw_scatter_sites(hw_arena *out, const hw_shape *shape, double step) {
     return s.sites;
 }
 
+void hw_skip_face_sites(hw_sites *sites, size_t stride) {
+    size_t kept = 0;
+    for (size_t i = 0; i < sites->count; i += sites->items[i].kind == HW_FACE_SITE ? stride : 1) {
+        sites->items[kept++] = sites->items[i];
+    }
+    sites->count = kept;
+}
+
 void hw_add_vertex_sites(hw_arena *out, const hw_shape *shape, hw_sites *sites) {
     bool *seen = HW_ALLOC_ZERO(out, bool, shape->solid.mesh.vertex_count);
     HW_RESERVE(out, sites, sites->count + shape->solid.mesh.vertex_count);

@@ -7,6 +7,9 @@
 // Sites about `step` apart: corners first, then creases, then faces. Only the last may be buried.
 hw_sites hw_scatter_sites(hw_arena *out, const hw_shape *shape, double step);
 
+// Keeps one in `stride` of the sites on faces.
+void hw_skip_face_sites(hw_sites *sites, size_t stride);
+
 // Adds a site at each vertex of the input, since that is where bumps and spikes reach furthest.
 void hw_add_vertex_sites(hw_arena *out, const hw_shape *shape, hw_sites *sites);
 

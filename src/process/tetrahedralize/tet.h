@@ -17,6 +17,10 @@ static inline bool hw_tet_has(hw_tet tet, uint32_t vertex) {
            (tet.v[3] == vertex);
 }
 
+static inline size_t hw_lowest_vertex(hw_tet tet) {
+    return hw_min_size(hw_min_size(tet.v[0], tet.v[1]), hw_min_size(tet.v[2], tet.v[3]));
+}
+
 static inline double hw_corners_volume(hw_vec3 a, hw_vec3 b, hw_vec3 c, hw_vec3 d) {
     return hw_dot(hw_triangle_normal(a, b, c), hw_sub(d, a)) / 6;
 }

@@ -1,5 +1,7 @@
 #include "process/tetrahedralize/tet_mesh.h"
 
+#include "geometry/bvh.h"
+
 // Weighs volume against edge length cubed, so that a needle about 12 times as long as it is wide
 // counts like a dihedral of 10 degrees. Its own dihedrals may be perfect.
 static const double NEEDLE_WEIGHT = 3e4;
@@ -50,6 +52,38 @@ void hw_add_element(hw_tet_mesh *mesh, hw_tet tet) {
         node->first = 4 * (uint32_t)mesh->elements.count + corner;
     }
     HW_PUSH(mesh->arena, &mesh->elements, element);
+}
+
+hw_tet_mesh hw_take_inside_cells(hw_arena *out, const hw_delaunay *d) {
+    hw_arena *scratch = hw_scratch_begin(hw_arena_task(out));
+    const uint32_t *order = hw_spatial_order(scratch, d->points.items, d->points.count);
+    uint32_t *numbers = HW_ALLOC(scratch, uint32_t, d->points.count);
+    hw_tet_mesh mesh = {out};
+    for (size_t i = 0; i < d->points.count; i++) {
+        numbers[order[i]] = hw_add_node(&mesh, d->points.items[order[i]]);
+    }
+    // Each cell is listed under its first vertex.
+    uint32_t *latest = hw_alloc_indices(scratch, d->points.count);
+    uint32_t *earlier = HW_ALLOC(scratch, uint32_t, d->cells.count);
+    hw_tet *tets = HW_ALLOC(scratch, hw_tet, d->cells.count);
+    uint32_t count = 0;
+    for (size_t c = 0; c < d->cells.count; c++) {
+        if (d->cells.items[c].label == HW_INSIDE) {
+            const uint32_t *v = d->cells.items[c].tet.v;
+            tets[count] = (hw_tet){{numbers[v[0]], numbers[v[1]], numbers[v[2]], numbers[v[3]]}};
+            earlier[count] = latest[hw_lowest_vertex(tets[count])];
+            latest[hw_lowest_vertex(tets[count])] = count;
+            count++;
+        }
+    }
+    HW_RESERVE(out, &mesh.elements, count + count / 2);
+    for (size_t v = 0; v < d->points.count; v++) {
+        for (uint32_t i = latest[v]; i != HW_NO_INDEX; i = earlier[i]) {
+            hw_add_element(&mesh, tets[i]);
+        }
+    }
+    hw_scratch_end(scratch);
+    return mesh;
 }
 
 void hw_remove_element(hw_tet_mesh *mesh, uint32_t element) {

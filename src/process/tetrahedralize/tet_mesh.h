@@ -3,8 +3,7 @@
 #ifndef HW_TETRAHEDRALIZE_TET_MESH_H
 #define HW_TETRAHEDRALIZE_TET_MESH_H
 
-#include "geometry/topology.h"
-#include "process/tetrahedralize/tet.h"
+#include "process/tetrahedralize/delaunay.h"
 
 typedef struct hw_element {
     hw_tet tet;
@@ -47,6 +46,9 @@ static inline double hw_tet_quality(const hw_vec3 *points, hw_tet tet) {
 // The quality of an element whose sharpest dihedral is `degrees`.
 double hw_quality_of_angle(double degrees);
 
+// Vertices and elements are put in spatial order, which edits and simulators both gain from.
+hw_tet_mesh hw_take_inside_cells(hw_arena *out, const hw_delaunay *d);
+
 uint32_t hw_add_node(hw_tet_mesh *mesh, hw_vec3 point);
 void hw_add_element(hw_tet_mesh *mesh, hw_tet tet);
 void hw_remove_element(hw_tet_mesh *mesh, uint32_t element);
@@ -71,7 +73,7 @@ bool hw_replace_elements(hw_tet_mesh *mesh, const uint32_t *old, size_t old_coun
 uint32_t hw_find_face(const hw_tet_mesh *mesh, hw_triangle face);
 bool hw_has_edge(const hw_tet_mesh *mesh, uint32_t a, uint32_t b);
 
-// On all of the points.
+// On all of the points. Each triangle starts at its lowest vertex, and they are in that order.
 hw_mesh hw_tet_mesh_boundary(hw_arena *out, hw_tet_mesh *mesh);
 
 #endif

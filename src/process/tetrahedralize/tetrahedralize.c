@@ -10,7 +10,7 @@
 #include "process/tetrahedralize/measure.h"
 #include "process/tetrahedralize/survey.h"
 
-enum { MAX_TIGHTENINGS = 4, MAX_COARSENINGS = 40, BYTES_PER_TET = 700 };
+enum { MAX_TIGHTENINGS = 4, MAX_COARSENINGS = 80, MAX_WITNESS_STRIDE = 3, BYTES_PER_TET = 700 };
 
 static const double DEFAULT_SIZE_RATIO = 0.05;
 // The mean length of the edges between sites of some spacing.
@@ -36,11 +36,14 @@ static const double MAX_WITNESSES = 2e6;
 static const double GROWTH = 0.5;
 static const double TETS_PER_SITE = 4;
 static const double TETS_PER_CUBE = 8;
-static const double LEAST_TETS_PER_VERTEX = 2;
+static const double LEAST_TETS_PER_VERTEX = 2.5;
 // The edge length, over the cube root of `maxvolume`, at which few elements are too large.
 static const double SIZE_PER_VOLUME = 1.3;
 // The error is measured at samples, and so must leave some of the tolerance to what lies between.
 static const double MEASURED_SHARE = 0.9;
+// How far the corner of a coat sticks out, and the share of the tolerance that is set aside for it.
+static const double CORNER_PER_RADIUS = 1.8;
+static const double COAT_SHARE = 0.75;
 // The factors by which a failed attempt changes the settings.
 static const double COARSENING = 1.25;
 static const double TIGHTENING = 0.75;
@@ -60,6 +63,7 @@ typedef struct job {
     double thinnest;      // The least thickness that the number of elements allows.
     double allowed_error; // The tolerance, or what the number of elements has raised it to.
     bool *coated;         // For each triangle of the walls.
+    int coarsenings;
 } job;
 
 typedef struct attempt {
@@ -133,8 +137,8 @@ static void set_coat_radii(job *j) {
 
 // The edge length that elements may grow to.
 static double largest_size(const job *j) {
-    return j->options->tet.tet_grading ? SIZE_PER_VOLUME * cbrt(j->bounds.max_volume)
-                                       : j->shape.size;
+    double most = SIZE_PER_VOLUME * cbrt(j->bounds.max_volume);
+    return j->options->tet.tet_grading ? most : hw_min(most, EDGE_PER_SPACING * j->shape.size);
 }
 
 static double estimate_tets(job *j) {
@@ -160,14 +164,16 @@ static _Noreturn void refuse(const job *j, double estimate) {
 
 // Thickens the thinnest walls if they are most of the cost, and else makes all elements larger.
 static void coarsen(job *j) {
+    j->coarsenings++;
     double least = estimate_least_tets(j);
-    if (estimate_tets(j) > 2 * least && least < (double)j->options->tet.max_tets / 2) {
+    if (estimate_tets(j) > 2 * least && j->thinnest < j->shape.size &&
+        least < (double)j->options->tet.max_tets / 2) {
         j->thinnest *= COARSENING;
         return;
     }
-    j->shape.size *= j->size_option ? 1 : COARSENING;
-    j->shape.tolerance *= COARSENING;
-    j->thinnest *= COARSENING;
+    j->shape.size = hw_min(j->shape.size * (j->size_option ? 1 : COARSENING), 2);
+    j->shape.tolerance = hw_min(j->shape.tolerance * COARSENING, 1);
+    j->thinnest = hw_min(j->thinnest * COARSENING, 1);
     j->allowed_error = hw_max(j->allowed_error, j->shape.tolerance);
 }
 
@@ -184,8 +190,8 @@ static void coat_thin_walls(job *j) {
 
 // A coat that was asked for, or that the number of elements calls for, is not held against it.
 static double error_bound(const job *j) {
-    return MEASURED_SHARE * j->allowed_error +
-           hw_max(0, hw_coat_radius(&j->shape) - j->allowed_error / 2);
+    double corner = CORNER_PER_RADIUS * hw_coat_radius(&j->shape);
+    return MEASURED_SHARE * j->allowed_error + hw_max(0, corner - COAT_SHARE * j->allowed_error);
 }
 
 static double witness_step(const job *j) {
@@ -195,20 +201,6 @@ static double witness_step(const job *j) {
                   hw_max(WIDEST_WITNESS_STEP * j->shape.tolerance, sqrt(area / MAX_WITNESSES)));
 }
 
-static hw_tet_mesh take_inside_cells(hw_arena *out, const hw_delaunay *d) {
-    hw_tet_mesh mesh = {out};
-    for (size_t v = 0; v < d->points.count; v++) {
-        hw_add_node(&mesh, d->points.items[v]);
-    }
-    HW_RESERVE(out, &mesh.elements, d->cells.count);
-    for (size_t c = 0; c < d->cells.count; c++) {
-        if (d->cells.items[c].label == HW_INSIDE) {
-            hw_add_element(&mesh, d->cells.items[c].tet);
-        }
-    }
-    return mesh;
-}
-
 // Returns false if there would be too many elements.
 static bool try_filling(job *j, hw_arena *out, attempt *result) {
     hw_task *task = j->task;
@@ -216,8 +208,11 @@ static bool try_filling(job *j, hw_arena *out, attempt *result) {
     size_t max_tets = (size_t)j->options->tet.max_tets;
     size_t max_vertices = (size_t)((double)max_tets / LEAST_TETS_PER_VERTEX) + HW_OUTER_VERTICES;
     hw_progress(task, "tetrahedralize", 0.05);
-    hw_sites witnesses = hw_scatter_sites(out, shape, witness_step(j));
+    double step = witness_step(j);
+    double spare = WIDEST_WITNESS_STEP * shape->tolerance / step;
+    hw_sites witnesses = hw_scatter_sites(out, shape, step);
     hw_sites seeds = hw_choose_sites(out, shape, &witnesses);
+    hw_skip_face_sites(&witnesses, (size_t)hw_clamp(spare * spare, 1, MAX_WITNESS_STRIDE));
     hw_add_vertex_sites(out, shape, &witnesses);
 
     hw_arena *cells = hw_child_arena(out);
@@ -227,7 +222,7 @@ static bool try_filling(job *j, hw_arena *out, attempt *result) {
         !hw_fill(task, &d, growth, largest_size(j), max_vertices)) {
         return false;
     }
-    *result = (attempt){take_inside_cells(out, &d)};
+    *result = (attempt){hw_take_inside_cells(out, &d)};
     hw_scratch_end(cells);
 
     j->bounds.tolerance = hw_max(shape->tolerance - hw_coat_radius(shape), shape->tolerance / 2);
@@ -248,26 +243,34 @@ static bool try_filling(job *j, hw_arena *out, attempt *result) {
     return true;
 }
 
+static bool is_good_enough(const job *j, const attempt *result, int tightenings) {
+    // Tightening would only undo what the number of elements has forced.
+    int most = j->allowed_error > j->options->tet.tet_tolerance ? 1 : MAX_TIGHTENINGS;
+    return result->tet_count > 0 && (result->error <= error_bound(j) || tightenings >= most);
+}
+
 static attempt fill(job *j) {
     double max_tets = (double)j->options->tet.max_tets;
     if (j->size_option && estimate_least_tets(j) > max_tets) {
         refuse(j, estimate_least_tets(j));
     }
     int tightenings = 0;
-    for (int coarsenings = 0; coarsenings < MAX_COARSENINGS;) {
+    int overflows = 0;
+    while (j->coarsenings < MAX_COARSENINGS) {
+        if (estimate_tets(j) > max_tets) {
+            coarsen(j);
+            continue;
+        }
         hw_arena *arena = hw_child_arena(j->arena);
         attempt result = {0};
-        bool fits = estimate_tets(j) <= max_tets;
-        if (fits) {
-            coat_thin_walls(j);
-            fits = try_filling(j, arena, &result);
-        }
-        if (!fits) {
-            coarsen(j);
-            coarsenings++;
-        } else if (result.tet_count > 0 &&
-                   (result.error <= error_bound(j) || tightenings >= MAX_TIGHTENINGS ||
-                    (tightenings > 0 && j->allowed_error > j->options->tet.tet_tolerance))) {
+        coat_thin_walls(j);
+        if (!try_filling(j, arena, &result)) {
+            // Attempts are slow near the budget, so the steps between them grow.
+            overflows++;
+            for (int step = 0; step < (overflows + 1) / 2; step++) {
+                coarsen(j);
+            }
+        } else if (is_good_enough(j, &result, tightenings)) {
             return result;
         } else if (tightenings++ > MAX_TIGHTENINGS) {
             hw_fail(j->task, HW_ERROR_INPUT,
