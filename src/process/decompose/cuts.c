@@ -73,16 +73,24 @@ HW_INLINE void classify(const hw_sight *sight, hw_cut *cut) {
     }
 }
 
+// Only a cut that finishes a side is worth the test for two.
+HW_INLINE size_t least_hulls(const judge *j, const hw_cut *cut, const hw_sample_set sides[2]) {
+    int rest = cut->pieces[0] == 1;
+    if (cut->pieces[!rest] > 1) {
+        return 4;
+    }
+    if (cut->pieces[rest] == 1) {
+        return 2;
+    }
+    return cut->pieces[rest] < MOST_FOR_TWO && hw_makes_two_groups(j->sight, sides[rest]) ? 3 : 4;
+}
+
 // How much the estimate rises, less what the cut is worth beyond it.
-HW_INLINE float measure_rise(const judge *j, hw_cut *cut, int levels) {
-    hw_sample_set sides[2] = {complement(cut->above), cut->above};
+HW_INLINE float measure_rise(const judge *j, const hw_cut *cut, const hw_sample_set sides[2],
+                             int levels) {
     float rise = CUT_COST - j->whole[0] - (cut->on_face ? FACE_BONUS : 0);
-    cut->least = 0;
     for (int side = 0; side < 2; side++) {
-        float pieces = cut->pieces[side] = count_pieces(j, 0, sides[side]);
-        bool two = pieces > 1 && pieces < MOST_FOR_TWO && hw_can_group(j->sight, sides[side], 2);
-        cut->least += pieces == 1 ? 1 : two ? 2 : 3;
-        rise += pieces - (pieces == 1 ? FIT_BONUS : 0);
+        rise += cut->pieces[side] - (cut->pieces[side] == 1 ? FIT_BONUS : 0);
     }
     for (int level = 1; level < levels; level++) {
         float pieces = count_pieces(j, level, sides[0]) + count_pieces(j, level, sides[1]);
@@ -98,12 +106,18 @@ HW_INLINE void rate_body(const judge *j, hw_cut *cut, int levels) {
         cut->cost = INFINITY;
         return;
     }
-    float rise = measure_rise(j, cut, levels), pieces = cut->pieces[0] + cut->pieces[1];
+    hw_sample_set sides[2] = {complement(cut->above), cut->above};
+    float pieces = 0;
+    for (int side = 0; side < 2; side++) {
+        pieces += cut->pieces[side] = count_pieces(j, 0, sides[side]);
+    }
+    cut->least = least_hulls(j, cut, sides);
     if (cut->least <= 3) { // The end is in sight, and nothing matters more than the count.
-        cut->cost = rise + 100 * (float)cut->least - 1000;
+        cut->cost = measure_rise(j, cut, sides, levels) + 100 * (float)cut->least - 1000;
     } else if (j->most != SIZE_MAX) { // No use as it is, but a climb may get there.
         cut->cost = pieces;
     } else {
+        float rise = measure_rise(j, cut, sides, levels);
         float share = (cut->pieces[1] / pieces + (float)above / HW_SAMPLES) / 2;
         float root = sqrtf(share * (1 - share));
         // This power is close to the entropy, and rounds alike everywhere.

@@ -9,7 +9,7 @@ typedef struct hw_cut {
     bool on_face; // The plane extends a flat face of the part.
     hw_sample_set above;
     float pieces[2]; // An estimate of the hulls that each side needs: 1 when all see each other.
-    size_t least;    // The hulls that both need at the least, counting up to 3 for each.
+    size_t least;    // The hulls that both need at the least, counting no further than 4.
     float cost;
 } hw_cut;
 

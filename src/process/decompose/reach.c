@@ -49,7 +49,7 @@ static hw_nearest nearest_surface(survey *s, hw_vec3 point) {
     return nearest;
 }
 
-static double furthest_corner_squared(const hw_vec3 corners[3], hw_vec3 point) {
+static inline double furthest_corner_squared(const hw_vec3 corners[3], hw_vec3 point) {
     return hw_max(
         hw_distance_squared(corners[0], point),
         hw_max(hw_distance_squared(corners[1], point), hw_distance_squared(corners[2], point)));
@@ -126,12 +126,15 @@ static verdict judge_patch(survey *s, const hw_vec3 corners[3]) {
 }
 
 static bool survey_patch(survey *s, hw_vec3 a, hw_vec3 b, hw_vec3 c) {
-    verdict result = judge_patch(s, (const hw_vec3[]){a, b, c});
+    double ab = hw_distance_squared(a, b), bc = hw_distance_squared(b, c);
+    double ca = hw_distance_squared(c, a);
+    // No one site is near enough to both ends of a long edge, so the grid need not be asked.
+    bool too_long = !s->measuring && s->limit > s->space->lattice.cell_size &&
+                    hw_max(ab, hw_max(bc, ca)) > 3.5 * s->limit * s->limit;
+    verdict result = too_long ? UNSURE : judge_patch(s, (const hw_vec3[]){a, b, c});
     if (result != UNSURE) {
         return result == SHALLOW;
     }
-    double ab = hw_distance_squared(a, b), bc = hw_distance_squared(b, c);
-    double ca = hw_distance_squared(c, a);
     hw_vec3 apex = ab >= bc && ab >= ca ? c : bc >= ca ? a : b;
     hw_vec3 from = ab >= bc && ab >= ca ? a : bc >= ca ? b : c;
     hw_vec3 to = ab >= bc && ab >= ca ? b : bc >= ca ? c : a;

@@ -151,6 +151,9 @@ static void recut_group(hw_task *task, hw_arena *out, size_t index, void *user) 
     }
     hw_part joined = hw_join_parts(scratch, members, s->move.from);
     joined.cover.mesh = hw_mesh_concatenate(scratch, hulls, s->move.from);
+    if (s->move.to < s->move.from && !hw_may_split_in_two(scratch, problem, &joined)) {
+        return;
+    }
     hw_part_list pieces = hw_split_part(task, scratch, problem, &joined, budget, s->seed + g->key);
     for (size_t i = 0; i < pieces.count; i++) {
         HW_PUSH(out, &g->result, hw_copy_part(out, &pieces.items[i]));

@@ -182,8 +182,8 @@ static int trace_chords(hw_task *task, chords *all, const hw_sight *sight) {
                     (double)lattice->size[2] - 1};
     hw_box box = hw_empty_box();
     for (size_t i = 0; i < sight->count; i++) {
-        hw_vec3 p =
-            hw_scale(hw_sub(hw_sample_position(sight, i), lattice->origin), 1 / lattice->cell_size);
+        hw_vec3 p = hw_scale(hw_sub(hw_sample_position(sight, i), lattice->origin),
+                             all->space->cells_per_unit);
         p = hw_vec3_min(hw_vec3_max(hw_add(p, half), half), last);
         all->x[i] = (float)p.x, all->y[i] = (float)p.y, all->z[i] = (float)p.z;
         box = hw_box_include(box, p);
@@ -235,7 +235,7 @@ hw_sight *hw_survey_part(hw_arena *out, const hw_problem *problem, const hw_part
     all->space = &problem->space;
     all->avx2 = hw_use_avx2(task);
     int deepest = trace_chords(task, all, sight);
-    double limit = problem->threshold / problem->space.lattice.cell_size * HW_DEPTH_STEPS;
+    double limit = problem->threshold * problem->space.cells_per_unit * HW_DEPTH_STEPS;
     // The grid cannot tell depths below a cell apart.
     limit = hw_max(limit, HW_DEPTH_STEPS);
     sight->has_deep_chord = deepest > hw_max(limit / 2, HW_DEPTH_STEPS);
@@ -283,49 +283,24 @@ HW_INLINE wide_set first_of(wide_set set) {
     return first;
 }
 
-// Graph colouring, most constrained first (Brelaz, 1979), and without going back.
-HW_INLINE bool can_group(const hw_sight *sight, const hw_sample_set *set, int groups) {
-    wide_set left = *(const wide_set *)set, barred[3] = {{0}};
+// Two-colours the graph of blocked chords, breadth first. It fails when a layer has one within it.
+HW_INLINE void two_colour_body(const hw_sight *sight, const hw_sample_set *set, bool *succeeds) {
+    wide_set left = *(const wide_set *)set, layer = {0};
     left &= unseen_by(sight, left);
-    while (any_of(left)) {
-        // barred_from[n] are those that are barred from n groups or more.
-        wide_set barred_from[4] = {left};
-        for (int g = 0; g < groups; g++) {
-            for (int n = g + 1; n > 0; n--) {
-                barred_from[n] |= barred_from[n - 1] & barred[g];
-            }
-        }
-        int most = groups;
-        while (!any_of(barred_from[most])) {
-            most--;
-        }
-        if (most == groups) {
-            return false;
-        }
-        wide_set chosen = most == groups - 1 ? barred_from[most] : first_of(barred_from[most]);
-        int g = 0;
-        while (!any_of(chosen & ~barred[g])) {
-            g++;
-        }
-        chosen &= ~barred[g];
-        barred[g] |= unseen_by(sight, chosen);
-        if (any_of(chosen & barred[g])) {
-            return false;
-        }
-        left &= ~chosen;
+    *succeeds = true;
+    while (*succeeds && any_of(left | layer)) {
+        layer = any_of(layer) ? layer : first_of(left);
+        left &= ~layer;
+        wide_set unseen = unseen_by(sight, layer);
+        *succeeds = !any_of(unseen & layer);
+        layer = unseen & left;
     }
-    return true;
 }
+HW_KERNEL(two_colour, (const hw_sight *sight, const hw_sample_set *set, bool *succeeds),
+          (sight, set, succeeds))
 
-HW_INLINE void group_body(const hw_sight *sight, const hw_sample_set *set, int groups, bool *can) {
-    // Two is by far the commonest, and gains from being a constant.
-    *can = groups == 2 ? can_group(sight, set, 2) : can_group(sight, set, groups);
-}
-HW_KERNEL(group, (const hw_sight *sight, const hw_sample_set *set, int groups, bool *can),
-          (sight, set, groups, can))
-
-bool hw_can_group(const hw_sight *sight, hw_sample_set set, int groups) {
-    bool can;
-    HW_DISPATCH(sight->avx2, group)(sight, &set, groups, &can);
-    return can;
+bool hw_makes_two_groups(const hw_sight *sight, hw_sample_set set) {
+    bool succeeds;
+    HW_DISPATCH(sight->avx2, two_colour)(sight, &set, &succeeds);
+    return succeeds;
 }

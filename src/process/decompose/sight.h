@@ -58,8 +58,7 @@ HW_INLINE int hw_count_common(const hw_sample_set *a, const hw_sample_set *b) {
     return count;
 }
 
-// Whether the set seems to split into `groups` (2 or 3) in which all see each other. For two groups
-// the answer is exact.
-bool hw_can_group(const hw_sight *sight, hw_sample_set set, int groups);
+// Whether the set divides into two, in each of which all see each other.
+bool hw_makes_two_groups(const hw_sight *sight, hw_sample_set set);
 
 #endif

@@ -22,7 +22,7 @@ enum {
 };
 static const uint32_t NEAR_CAP = 1U << 31, ON_CAP = 1U << 30;
 
-static const double CELLS_PER_THRESHOLD = 3;
+static const double CELLS_PER_THRESHOLD = 2.5;
 static const double LARGEST_CELL = 0.05;
 static const double MAX_NODES = 4e6;
 
@@ -53,28 +53,28 @@ static hw_lattice choose_lattice(hw_box bounds, double threshold) {
     }
 }
 
-static hw_vec3 to_cells(const hw_lattice *lattice, hw_vec3 point) {
-    return hw_scale(hw_sub(point, lattice->origin), 1 / lattice->cell_size);
+HW_INLINE hw_vec3 to_cells(const hw_space *space, hw_vec3 point) {
+    return hw_scale(hw_sub(point, space->lattice.origin), space->cells_per_unit);
 }
 
 static hw_vec3 from_cells(const hw_lattice *lattice, hw_vec3 cells) {
     return hw_add_scaled(lattice->origin, cells, lattice->cell_size);
 }
 
-static hw_vec3 nearest_node(const hw_lattice *lattice, hw_vec3 cells) {
+HW_INLINE hw_vec3 nearest_node(const hw_lattice *lattice, hw_vec3 cells) {
     return hw_v3((int)hw_clamp(cells.x + 0.5, 0, (int)lattice->size[0] - 1),
                  (int)hw_clamp(cells.y + 0.5, 0, (int)lattice->size[1] - 1),
                  (int)hw_clamp(cells.z + 0.5, 0, (int)lattice->size[2] - 1));
 }
 
-static size_t node_index(const hw_lattice *lattice, hw_vec3 node) {
+HW_INLINE size_t node_index(const hw_lattice *lattice, hw_vec3 node) {
     return ((size_t)(int)node.x * lattice->size[1] + (size_t)(int)node.y) * lattice->size[2] +
            (size_t)(int)node.z;
 }
 
 size_t hw_node_near(const hw_space *space, hw_vec3 point) {
     const hw_lattice *lattice = &space->lattice;
-    return node_index(lattice, nearest_node(lattice, to_cells(lattice, point)));
+    return node_index(lattice, nearest_node(lattice, to_cells(space, point)));
 }
 
 HW_INLINE int32_t field(uint32_t site, int axis) {
@@ -88,7 +88,7 @@ HW_INLINE int32_t squared_steps(uint32_t site) {
 
 bool hw_site_near(const hw_space *space, hw_vec3 point, hw_vec3 *site) {
     const hw_lattice *lattice = &space->lattice;
-    hw_vec3 node = nearest_node(lattice, to_cells(lattice, point));
+    hw_vec3 node = nearest_node(lattice, to_cells(space, point));
     uint32_t way = space->sites[node_index(lattice, node)];
     hw_vec3 steps = {field(way, 0), field(way, 1), field(way, 2)};
     *site = from_cells(lattice, hw_add_scaled(node, steps, 1.0 / SITE_STEPS));
@@ -98,7 +98,7 @@ bool hw_site_near(const hw_space *space, hw_vec3 point, hw_vec3 *site) {
 // The answer comes from a surrounding node that the point can see, or else from the back of a wall.
 bool hw_is_inside(const hw_space *space, hw_vec3 point) {
     const hw_lattice *lattice = &space->lattice;
-    hw_vec3 cells = to_cells(lattice, point), nodes[8];
+    hw_vec3 cells = to_cells(space, point), nodes[8];
     int inside_count = 0;
     for (int i = 0; i < 8; i++) {
         hw_vec3 toward = {i & 1 ? 0.5 : -0.5, i & 2 ? 0.5 : -0.5, i & 4 ? 0.5 : -0.5};
@@ -146,7 +146,7 @@ HW_INLINE void scan_triangle(const hw_space *space, uint32_t *sites, size_t tria
     hw_vec3 p[3];
     double lengths[3];
     for (int i = 0; i < 3; i++) {
-        p[i] = to_cells(&space->lattice, hw_corner(&space->solid.mesh, triangle, i));
+        p[i] = to_cells(space, hw_corner(&space->solid.mesh, triangle, i));
     }
     int first = 0;
     for (int i = 0; i < 3; i++) {
@@ -329,6 +329,7 @@ static void prepare(hw_task *task, hw_arena *out, size_t step, void *user) {
 
 hw_space hw_map_space(hw_task *task, hw_arena *out, const hw_solid *solid, double threshold) {
     hw_space space = {.solid = *solid, .lattice = choose_lattice(solid->bounds, threshold)};
+    space.cells_per_unit = 1 / space.lattice.cell_size;
     const size_t *size = space.lattice.size;
     mapping map = {&space, HW_ALLOC(out, uint32_t, node_count(&space.lattice)),
                    HW_ALLOC(out, uint8_t, node_count(&space.lattice)), hw_use_avx2(task)};

@@ -18,6 +18,7 @@ typedef struct hw_space {
     hw_bvh bvh;       // Over all of the solid's triangles,
     hw_bvh input_bvh; // and over all but its caps.
     hw_lattice lattice;
+    double cells_per_unit;
     const uint8_t *inside;
     const uint8_t *depths; // In HW_DEPTH_STEPS, and at most HW_DEEPEST.
     const uint32_t *sites; // The way from each node to a near point of the solid.

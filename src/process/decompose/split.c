@@ -123,11 +123,6 @@ static hw_cut halving_cut(const hw_part *part) {
     return (hw_cut){{hw_unit_axis(axis), hw_component(hw_box_centre(box), axis)}, .pieces = {1, 1}};
 }
 
-static bool seems_possible(const hw_sight *sight, hw_budget budget) {
-    return budget.pieces == SIZE_MAX ||
-           hw_can_group(sight, hw_all_samples(sight), (int)budget.pieces);
-}
-
 static trial choose_cut(search *s, hw_budget budget, hw_random *random) {
     hw_arena *scratch = hw_scratch_begin(s->task);
     hw_cut cuts[TRIALS];
@@ -137,7 +132,7 @@ static trial choose_cut(search *s, hw_budget budget, hw_random *random) {
     bool guided =
         budget.pieces != SIZE_MAX ||
         (s->sight->has_deep_chord && budget.misses < (s->problem->boxes ? 1 : MOST_MISSES));
-    if (guided && seems_possible(s->sight, budget)) {
+    if (guided && (budget.pieces > 2 || hw_makes_two_groups(s->sight, hw_all_samples(s->sight)))) {
         count = hw_propose_cuts(s->task, s->problem, s->sight, budget.pieces, random, cuts, TRIALS);
     }
     trial best = choose_among(s, cuts, count);
@@ -208,16 +203,16 @@ hw_part_list hw_split_part(hw_task *task, hw_arena *out, const hw_problem *probl
                            const hw_part *part, hw_budget budget, uint64_t seed) {
     hw_arena *scratch = hw_scratch_begin(task);
     hw_random random = {seed};
-    hw_part_list pieces = {0};
-    if (budget.pieces == SIZE_MAX ||
-        seems_possible(hw_survey_part(scratch, problem, part, QUICK_SAMPLES, &random), budget)) {
-        search s = {task, scratch, problem, part,
-                    .volume_limit = budget.cost - 2 * problem->hull_price};
-        trial cut = choose_cut(&s, budget, &random);
-        if (cut.made) {
-            pieces = finish_sides(task, out, &cut, budget, &random);
-        }
-    }
+    search s = {task, scratch, problem, part,
+                .volume_limit = budget.cost - 2 * problem->hull_price};
+    trial cut = choose_cut(&s, budget, &random);
+    hw_part_list pieces =
+        cut.made ? finish_sides(task, out, &cut, budget, &random) : (hw_part_list){0};
     hw_scratch_end(scratch);
     return pieces;
+}
+
+bool hw_may_split_in_two(hw_arena *scratch, const hw_problem *problem, const hw_part *part) {
+    hw_sight *sight = hw_survey_part(scratch, problem, part, QUICK_SAMPLES, &(hw_random){0});
+    return hw_makes_two_groups(sight, hw_all_samples(sight));
 }

@@ -20,4 +20,7 @@ static inline hw_budget hw_no_budget(void) {
 hw_part_list hw_split_part(hw_task *task, hw_arena *out, const hw_problem *problem,
                            const hw_part *part, hw_budget budget, uint64_t seed);
 
+// A rough and quick test, which most parts that need three hulls fail.
+bool hw_may_split_in_two(hw_arena *scratch, const hw_problem *problem, const hw_part *part);
+
 #endif
