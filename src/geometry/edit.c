@@ -55,6 +55,13 @@ hw_edit_mesh hw_edit_copy(hw_arena *arena, const hw_edit_mesh *mesh) {
     return copy;
 }
 
+void hw_edit_unpin(hw_edit_mesh *mesh) {
+    for (size_t v = 0; v < mesh->vertex_count; v++) {
+        mesh->flags[v] &= HW_VERTEX_BORDER;
+    }
+    mesh->copy_count = 0;
+}
+
 hw_mesh hw_edit_result(hw_arena *out, const hw_edit_mesh *mesh) {
     uint32_t *corners = HW_ALLOC(out, uint32_t, 3 * mesh->triangle_count);
     size_t count = 0;

@@ -32,6 +32,9 @@ typedef struct hw_edit_mesh {
 hw_edit_mesh hw_edit_begin(hw_arena *arena, const hw_oriented *surface);
 hw_edit_mesh hw_edit_copy(hw_arena *arena, const hw_edit_mesh *mesh);
 
+// Frees all vertices, and makes the copies vertices in their own right.
+void hw_edit_unpin(hw_edit_mesh *mesh);
+
 // The triangles that remain, with copies turned back into their originals. It borrows all of the
 // vertices, also those that have gone.
 hw_mesh hw_edit_result(hw_arena *out, const hw_edit_mesh *mesh);

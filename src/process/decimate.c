@@ -25,8 +25,10 @@ static const float TIGHTENING = 0.3F, FREE_COST = 1e-14F;
 // After the local rounds, each round tightens everywhere.
 enum { LOCAL_ROUNDS = 4, MAX_ROUNDS = 12 };
 
-// Of the target, for each handle that is kept whatever it costs.
-static const double TRIANGLES_PER_HANDLE = 100;
+// With fewer triangles than the first for each handle, handles are cut until there are the second.
+static const double CRAMPED_HANDLE = 20, ROOMY_HANDLE = 100;
+// One more than a tetrahedron has, so that small parts do not leave the large ones with nothing.
+enum { TRIANGLES_PER_PART = 5 };
 
 // A mesh of many blocks, and far from its target, first has each block reduced by itself. That
 // keeps the work in the processor's cache, and shares it among threads.
@@ -41,11 +43,6 @@ typedef struct goal {
     double size;        // The longest side of the whole mesh.
     const bool *pinned; // By vertex, in a block. NULL for a whole mesh.
 } goal;
-
-typedef struct source {
-    hw_edit_mesh editable;
-    hw_bvh tree;
-} source;
 
 typedef struct attempt {
     hw_edit_mesh edited;
@@ -98,8 +95,18 @@ static void tighten(hw_arena *arena, const attempt *made, const hw_edit_mesh *in
     }
 }
 
-static hw_surface reduce_within_error(hw_arena *arena, const source *input, goal wanted) {
-    size_t vertex_count = input->editable.vertex_count;
+static hw_edit_mesh begin_editing(hw_arena *arena, const hw_oriented *surface, const bool *pinned) {
+    hw_edit_mesh mesh = hw_edit_begin(arena, surface);
+    for (size_t v = 0; pinned && v < surface->mesh.vertex_count; v++) {
+        mesh.flags[v] |= pinned[v] ? HW_VERTEX_PINNED : 0;
+    }
+    return mesh;
+}
+
+static hw_surface reduce_within_error(hw_arena *arena, const hw_oriented *surface, goal wanted) {
+    hw_edit_mesh input = begin_editing(arena, surface, wanted.pinned);
+    hw_bvh tree = hw_bvh_build(arena, &surface->mesh);
+    size_t vertex_count = input.vertex_count;
     double first = FIRST_ALLOWANCE * wanted.max_error / wanted.size;
     float *allowances = HW_ALLOC(arena, float, vertex_count);
     for (size_t v = 0; v < vertex_count; v++) {
@@ -107,33 +114,38 @@ static hw_surface reduce_within_error(hw_arena *arena, const source *input, goal
     }
     for (int round = 0; round < MAX_ROUNDS; round++) {
         hw_arena *work = hw_child_arena(arena);
-        attempt made = {.edited = hw_edit_copy(work, &input->editable)};
+        attempt made = {.edited = hw_edit_copy(work, &input)};
         made.record = hw_collapse_edges(work, &made.edited,
                                         (hw_collapse_goal){wanted.target, wanted.size, allowances});
         made.remaining = hw_edit_result(work, &made.edited);
-        measure(work, &made, &input->tree, wanted);
+        measure(work, &made, &tree, wanted);
         if (made.error <= SAMPLING_MARGIN * wanted.max_error) {
             return (hw_surface){made.remaining, made.error};
         }
-        tighten(work, &made, &input->editable, allowances);
+        tighten(work, &made, &input, allowances);
         for (size_t v = 0; round >= LOCAL_ROUNDS && v < vertex_count; v++) {
             allowances[v] *= TIGHTENING;
         }
         hw_scratch_end(work);
     }
-    return (hw_surface){input->tree.mesh, 0};
+    return (hw_surface){surface->mesh, 0};
 }
 
-// The handles beyond those that the target has triangles for, by Euler's formula. Each further part
-// hides one handle from the count, and each hole adds half of one.
-static size_t count_excess_handles(const hw_edit_mesh *mesh, size_t target) {
-    size_t border_count = 0;
+// Parts and handles take some triangles however small they are. Where that leaves too few for the
+// shape, this has handles cut, and raises the target for the parts.
+static hw_collapse_goal fit_to_topology(hw_arena *arena, const hw_edit_mesh *mesh, goal wanted) {
+    size_t parts = hw_find_parts(arena, mesh->opposite, mesh->triangle_count).count,
+           border_count = 0;
     for (size_t v = 0; v < mesh->vertex_count; v++) {
         border_count += mesh->flags[v] & HW_VERTEX_BORDER;
     }
-    double handles =
-        1 + (double)(mesh->triangle_count + border_count) / 4 - (double)mesh->vertex_count / 2;
-    return (size_t)hw_max(0, handles - (double)target / TRIANGLES_PER_HANDLE);
+    // By Euler's formula, in which a hole counts as half a handle.
+    double handles = (double)parts + (double)(mesh->triangle_count + border_count) / 4 -
+                     (double)mesh->vertex_count / 2;
+    bool is_cramped = handles * CRAMPED_HANDLE > (double)wanted.target;
+    double cuts = is_cramped ? handles - (double)wanted.target / ROOMY_HANDLE : 0;
+    size_t target = hw_max_size(wanted.target, TRIANGLES_PER_PART * (parts - 1));
+    return (hw_collapse_goal){target, wanted.size, NULL, (size_t)cuts};
 }
 
 // The input's vertices, with those that share a survivor together, which makes measuring quicker.
@@ -153,31 +165,54 @@ static hw_mesh group_by_survivor(hw_arena *out, const hw_mesh *input, const uint
     return (hw_mesh){points, input->vertex_count};
 }
 
-// With no error to keep to, the measurement is only a report, and takes fewer samples.
-static hw_surface reduce_freely(hw_arena *arena, source *input, goal wanted) {
-    hw_task *task = hw_arena_task(arena);
-    hw_edit_mesh *mesh = &input->editable;
-    size_t cuts = wanted.pinned ? 0 : count_excess_handles(mesh, wanted.target);
-    hw_collapse_record record =
-        hw_collapse_edges(arena, mesh, (hw_collapse_goal){wanted.target, wanted.size, NULL, cuts});
-    hw_mesh remaining = hw_edit_result(arena, mesh), result = hw_mesh_compact(arena, &remaining);
+typedef struct free_job {
+    const hw_oriented *surface;
+    goal wanted;
+    hw_surface reduced; // With the error of the input's vertices.
+    hw_bvh input_tree;
+} free_job;
+
+static void collapse_freely(hw_task *task, hw_arena *out, free_job *job) {
+    hw_edit_mesh mesh = begin_editing(out, job->surface, job->wanted.pinned);
+    hw_collapse_goal aim = {job->wanted.target, job->wanted.size};
+    if (!job->wanted.pinned) {
+        hw_edit_unpin(&mesh);
+        aim = fit_to_topology(out, &mesh, job->wanted);
+    }
+    hw_collapse_record record = hw_collapse_edges(out, &mesh, aim);
+    hw_mesh remaining = hw_edit_result(out, &mesh);
     hw_mesh points =
-        group_by_survivor(arena, &input->tree.mesh, record.survivor, mesh->vertex_count);
-    hw_bvh tree = hw_bvh_build(arena, &result);
+        group_by_survivor(out, &job->surface->mesh, record.survivor, mesh.vertex_count);
+    hw_bvh tree = hw_bvh_build(out, &remaining);
+    job->reduced =
+        (hw_surface){remaining, hw_deviation(task, &points, &tree, make_query(job->wanted))};
+}
+
+static void run_free_job(hw_task *task, hw_arena *out, size_t index, void *user) {
+    free_job *job = user;
+    if (index == 0) {
+        collapse_freely(task, out, job);
+    } else {
+        job->input_tree = hw_bvh_build(out, &job->surface->mesh);
+    }
+}
+
+// With no error to keep to, the measurement is only a report, and takes fewer samples.
+static hw_surface reduce_freely(hw_arena *arena, const hw_oriented *surface, goal wanted) {
+    hw_task *task = hw_arena_task(arena);
+    free_job job = {surface, wanted};
+    hw_parallel_for(task, arena, 2, run_free_job, &job);
+    hw_mesh result = hw_mesh_compact(arena, &job.reduced.mesh);
     hw_deviation_query query = make_query(wanted);
-    query.least = hw_deviation(task, &points, &tree, query);
-    return (hw_surface){remaining, hw_deviation(task, &result, &input->tree, query)};
+    query.least = job.reduced.error_metres;
+    return (hw_surface){job.reduced.mesh, hw_deviation(task, &result, &job.input_tree, query)};
 }
 
 // Vertices keep their numbers, so most of the result's are unused.
 static hw_surface reduce(hw_arena *arena, const hw_mesh *mesh, goal wanted) {
     hw_oriented surface = hw_orient(arena, mesh, 0);
-    source input = {hw_edit_begin(arena, &surface), hw_bvh_build(arena, &surface.mesh)};
-    for (size_t v = 0; wanted.pinned && v < mesh->vertex_count; v++) {
-        input.editable.flags[v] |= wanted.pinned[v] ? HW_VERTEX_PINNED : 0;
-    }
-    return isinf(wanted.max_error) ? reduce_freely(arena, &input, wanted)
-                                   : reduce_within_error(arena, &input, wanted);
+    return isinf(wanted.max_error) ? reduce_freely(arena, &surface, wanted)
+                                   : reduce_within_error(arena, &surface, wanted);
 }
 
 // The cell of a point along a Z-order curve through the cube at `origin`.

@@ -10,10 +10,14 @@
 // The share of the edges that a pass tries. The passes within LATE_FACTOR of the target shape the
 // result, so they try fewer.
 static const double EARLY_SHARE = 0.5, LATE_SHARE = 0.2, LATE_FACTOR = 4;
+// Passes are hasty beyond this factor of the target, while they collapse an edge for every so many
+// triangles.
+static const double HASTE_FACTOR = 12;
+enum { THINNING_RATIO = 16 };
 // How far a collapse may turn a triangle, and how far once nothing else is left.
 static const double LEAST_COSINE = 0.5, LAST_COSINE = 0.05;
 // A handle is cut where it is this narrow, beside the root of a triangle's mean area.
-static const double CUT_WIDTH = 1;
+static const double CUT_WIDTH = 0.3;
 // Of the plane that stands on a border, beside that of its triangle.
 static const double BORDER_WEIGHT = 4;
 // The plane of a triangle fades as its height falls below this share of its length.
@@ -51,6 +55,7 @@ typedef struct collapser {
     hw_collapse_goal goal;
     double cost_scale; // From a squared distance to a cost.
     bool is_stuck;     // Only collapses and cuts that are best avoided are left.
+    bool is_thinning;  // The last pass found much to collapse.
     double area;
     quadric *quadrics;
     uint32_t *merged_into;
@@ -106,15 +111,10 @@ static inline void add_form(collapser *c, uint32_t vertex, symmetric form) {
     c->quadrics[vertex].form = sum_of(c->quadrics[vertex].form, form);
 }
 
-// Adds the planes of the triangles that remain. Each counts as much as all that the form has held.
 static void average_planes(collapser *c) {
     const hw_edit_mesh *mesh = c->mesh;
-    for (size_t i = 0; i < c->triangle_count; i++) {
-        uint32_t first = 3 * c->triangles[i];
+    for (uint32_t first = 0; first < mesh->edge_count; first += 3) {
         const uint32_t *v = mesh->tails + first;
-        if (v[0] == HW_NO_INDEX) {
-            continue;
-        }
         hw_vec3 p[3] = {mesh->points[v[0]], mesh->points[v[1]], mesh->points[v[2]]};
         hw_vec3 normal = hw_triangle_normal(p[0], p[1], p[2]);
         double sliver =
@@ -153,7 +153,8 @@ static inline uint32_t rank_edge(const collapser *c, uint32_t a, uint32_t b) {
 }
 
 // Fills the queue with the edges that may be cheap enough, cheapest first, and returns the count.
-static size_t rank_edges(collapser *c) {
+// In haste it looks at every other edge, as most would be locked out of the pass in any case.
+static size_t rank_edges(collapser *c, bool in_haste) {
     const hw_edit_mesh *mesh = c->mesh;
     size_t triangle_count = 0, count = 0;
     for (size_t i = 0; i < c->triangle_count; i++) {
@@ -166,7 +167,7 @@ static size_t rank_edges(collapser *c) {
 #pragma GCC unroll 3
         for (uint32_t h = first; h < first + 3; h++) {
             c->candidates[count].edge = h;
-            count += h < mesh->opposite[h];
+            count += (h < mesh->opposite[h]) & !(in_haste & (h + c->pass));
         }
     }
     uint32_t starts[RANK_COUNT + 2] = {0};
@@ -230,7 +231,12 @@ static bool try_cut(collapser *c, uint32_t h) {
     if (c->goal.cuts == 0 || !hw_edit_cut_handle(c->mesh, h, &c->search, sources)) {
         return false;
     }
+    // The walls of a shut tunnel must not hold its surroundings in place, and the ends of a cut bar
+    // must not draw back at no cost. The plane of the cut serves both.
+    hw_mesh view = hw_edit_view(c->mesh);
+    symmetric plane = outer_product(hw_normalize(hw_face_normal(&view, first_triangle)), 1);
     for (size_t i = 0; i < 3; i++) {
+        c->quadrics[sources[i]].form = plane;
         c->quadrics[first_vertex + i] = c->quadrics[sources[i]];
         c->changed_in[first_vertex + i] = c->changed_in[sources[i]] = c->pass;
     }
@@ -240,15 +246,16 @@ static bool try_cut(collapser *c, uint32_t h) {
     return true;
 }
 
-// Returns whether anything changed.
+// Returns false once nothing can change.
 static bool run_pass(collapser *c) {
     const hw_edit_mesh *mesh = c->mesh;
     c->pass++;
-    size_t count = rank_edges(c), changes = 0;
     double triangles = (double)mesh->triangle_count;
+    bool in_haste = c->is_thinning && triangles > HASTE_FACTOR * (double)c->goal.target;
+    size_t count = rank_edges(c, in_haste), changes = 0;
     double share = triangles < LATE_FACTOR * (double)c->goal.target ? LATE_SHARE : EARLY_SHARE;
     c->search.widest = c->is_stuck ? INFINITY : CUT_WIDTH * sqrt(c->area / triangles);
-    size_t quota = 1 + (size_t)(share * 1.5 * triangles);
+    size_t quota = 1 + (size_t)(share * triangles * (in_haste ? 0.75 : 1.5));
     for (size_t i = 0; i < count && i < quota && mesh->triangle_count > c->goal.target; i++) {
         uint32_t h = c->queue[i], a = mesh->tails[h], b = hw_edit_head(mesh, h);
         if (a == HW_NO_INDEX || (c->changed_in[a] == c->pass) | (c->changed_in[b] == c->pass)) {
@@ -262,7 +269,8 @@ static bool run_pass(collapser *c) {
         // An edge that cannot collapse must not use up the pass.
         quota += !changed;
     }
-    return changes > 0;
+    c->is_thinning = changes > mesh->triangle_count / THINNING_RATIO;
+    return changes > 0 || in_haste;
 }
 
 static collapser begin_collapser(hw_arena *arena, hw_edit_mesh *mesh, hw_collapse_goal goal) {
@@ -271,6 +279,7 @@ static collapser begin_collapser(hw_arena *arena, hw_edit_mesh *mesh, hw_collaps
     hw_mesh view = hw_edit_view(mesh);
     collapser c = {.mesh = mesh,
                    .goal = goal,
+                   .is_thinning = true,
                    .cost_scale = 1 / (goal.size * goal.size),
                    .area = goal.cuts > 0 ? hw_mesh_area(&view) : 0,
                    .quadrics = HW_ALLOC(arena, quadric, vertex_room),
@@ -299,10 +308,6 @@ hw_collapse_record hw_collapse_edges(hw_arena *out, hw_edit_mesh *mesh, hw_colla
                 break;
             }
             c.is_stuck = true;
-        }
-        // The walls of a tunnel that has been shut must not hold its surroundings in place.
-        if (c.goal.cuts < goal.cuts) {
-            average_planes(&c);
         }
     }
     hw_collapse_record record = {HW_ALLOC(out, uint32_t, mesh->vertex_count),

@@ -175,7 +175,7 @@ static hw_mesh make_manifold(hw_arena *out, const hw_mesh *closed) {
     hw_arena *scratch = hw_scratch_begin(task);
     hw_edit_mesh mesh = take_apart(scratch, closed);
     split_doubled_edges(task, &mesh);
-    mesh.copy_count = 0;
+    hw_edit_unpin(&mesh);
     drop_flaps(&mesh);
     hw_mesh remaining = hw_edit_result(scratch, &mesh), result = hw_mesh_compact(out, &remaining);
     hw_scratch_end(scratch);
