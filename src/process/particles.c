@@ -17,13 +17,13 @@ enum {
 };
 
 // In particle sizes: how far particles feel each other, and the longest step that one takes.
-static const double REACH = 1.5;
+static const double REACH = 1.45;
 static const double MAX_STEP = 0.3;
 // The share of an overlap that one step undoes. Much more overshoots.
-static const double STIFFNESS = 0.55;
+static const double STIFFNESS = 0.42;
 // The push of the surface, which stands in for the neighbours that a particle has not got there.
-static const double WALL_STIFFNESS = 1.2;
-static const double WALL_REACH = 0.75;
+static const double WALL_STIFFNESS = 0.7;
+static const double WALL_REACH = 0.65;
 
 typedef HW_ARRAY(hw_vec3) point_list;
 
@@ -222,7 +222,7 @@ static void relax(hw_task *task, const region *r, point_list points) {
 static void check_count(hw_task *task, double count, const hw_particle_options *options) {
     if (count > (double)options->max_particles) {
         hw_fail(task, HW_ERROR_LIMIT,
-                "about %.3g particles of size %g need %.3g GB, and max_particles is %lld; raise "
+                "about %.3g particles of size %g need %.2f GB, and max_particles is %lld; raise "
                 "particle_size or max_particles",
                 count, options->particle_size, count * BYTES_PER_PARTICLE / 1e9,
                 (long long)options->max_particles);

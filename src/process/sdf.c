@@ -207,7 +207,7 @@ static hw_grid plan_grid(hw_task *task, hw_box bounds, const hw_sdf_options *opt
     int64_t limit = hw_task_config(task)->limits.max_grid_cells;
     if (nodes > (double)limit) {
         hw_fail(task, HW_ERROR_LIMIT,
-                "a distance grid of %zu x %zu x %zu nodes needs %.3g GB, and max_grid_cells is "
+                "a distance grid of %zu x %zu x %zu nodes needs %.2f GB, and max_grid_cells is "
                 "%lld; raise sdf_cell_size, or lower sdf_max_res and sdf_min_res",
                 grid.size[0], grid.size[1], grid.size[2], nodes * BYTES_PER_NODE / 1e9,
                 (long long)limit);

@@ -102,7 +102,7 @@ static void run_particles(hw_task *task, void *user) {
 
 TASK_TEST(hopeless_work_is_refused) {
     request r = {make_torus(arena, 1, 0.1, 12), with_resolution(2000, 2000)};
-    assert_fails(task, run_sdf, &r, HW_ERROR_LIMIT, "136 GB");
+    assert_fails(task, run_sdf, &r, HW_ERROR_LIMIT, "136.00 GB");
     r.options.sdf.sdf_max_res = 16;
     assert_fails(task, run_sdf, &r, HW_ERROR_ARGUMENT, "sdf_min_res");
     r.options.particle.particle_size = 1e-4;

@@ -157,7 +157,7 @@ static double estimate_least_tets(const job *j) {
 
 static _Noreturn void refuse(const job *j, double estimate) {
     hw_fail(j->task, HW_ERROR_LIMIT,
-            "about %.3g tetrahedra would need %.3g GB, and max_tets is %lld; raise %s or max_tets",
+            "about %.3g tetrahedra would need %.2f GB, and max_tets is %lld; raise %s or max_tets",
             estimate, estimate * BYTES_PER_TET / 1e9, (long long)j->options->tet.max_tets,
             j->size_option ? j->size_option : "tet_tolerance");
 }
