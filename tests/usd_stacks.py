@@ -200,23 +200,31 @@ def is_ambiguous(root):
     return False
 
 
+def lost_a_payload(root):
+    """Whether OpenUSD, asked for every payload, leaves one out. It does where a relocate hides the prim's path."""
+    stage = Usd.Stage.Open(root)
+    return any(prim.IsActive() and not prim.IsLoaded() for prim in stage.Traverse(EVERY_PRIM))
+
+
 def compare(program, texts, folder):
-    """The differences between our flattening of a stage and OpenUSD's reading of it, or None if OpenUSD has none."""
+    """The differences between our flattening of a stage and OpenUSD's reading of it,  or why OpenUSD has no answer."""
     quiet = UsdUtils.CoalescingDiagnosticDelegate()  # Random stages are full of composition errors.
     root, flat = write_stage(texts, folder), folder / "flat.usda"
-    command = [program, "flatten", root, "-o", flat]
+    command = [program, "flatten", root, "-o", flat, "--max-prims", "5000"]
     run = subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
     if run.returncode:
         # OpenUSD does not finish on these.
-        is_endless = "without bound" in run.stderr or "max-nesting" in run.stderr
-        return None if is_endless else [f"exit {run.returncode}: {run.stderr[-200:]}"]
+        is_endless = "without bound" in run.stderr or "past the limit" in run.stderr
+        return "endless" if is_endless else [f"exit {run.returncode}: {run.stderr[-200:]}"]
     try:
         found = list(differences(str(root), str(flat)))
-        return None if found and is_ambiguous(str(root)) else found
+        if found and is_ambiguous(str(root)):
+            return "ambiguous"
+        return "unloaded" if found and lost_a_payload(str(root)) else found
     except Tf.ErrorException as error:
         if "Failed verification" not in str(error):
             raise
-        return None
+        return "internal error"
     finally:
         del quiet
 
@@ -227,7 +235,7 @@ def results(program, seeds, keep=None):
     for seed in seeds:
         with tempfile.TemporaryDirectory() as folder:
             found = compare(program, Generator(seed).texts(), Path(folder))
-            if found and keep:
+            if isinstance(found, list) and found and keep:
                 shutil.copytree(folder, Path(keep) / str(seed), dirs_exist_ok=True)
         yield seed, found
 
@@ -236,8 +244,9 @@ def main(first, count, keep=None):
     program = Path(os.environ.get("HULLWRIGHT_BUILD", ROOT / "build")) / "hullwright"
     tally = Counter()
     for seed, found in results(program, range(int(first), int(first) + int(count)), keep):
-        tally["without an answer from OpenUSD" if found is None else "differ" if found else "agree"] += 1
-        if found:
+        outcome = f"{found} in OpenUSD" if isinstance(found, str) else "differ" if found else "agree"
+        tally[outcome] += 1
+        if outcome == "differ":
             print(seed, *found[:2], flush=True)
     print(", ".join(f"{number} {outcome}" for outcome, number in tally.most_common()))
     return bool(tally["differ"])

@@ -121,16 +121,12 @@ static term parse_string(evaluator *e, char quote) {
 }
 
 static int compare(const evaluator *e, term a, term b) {
-    require(e, a.kind == b.kind, "values of different types are compared");
+    require(e, a.kind == b.kind && a.kind != LIST,
+            "lists, or values of different types, are compared");
     if (a.kind == STRING) {
         return strcmp(a.string, b.string);
     }
-    for (int64_t i = 0; a.kind == LIST && i < a.number && i < b.number; i++) {
-        int order = compare(e, a.items[i], b.items[i]);
-        if (order) {
-            return order;
-        }
-    }
+
     return (a.number > b.number) - (a.number < b.number);
 }
 

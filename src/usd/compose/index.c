@@ -30,8 +30,7 @@ void hw_usd_warn_arc(const hw_usd_composer *composer, hw_usd_arc arc, hw_usd_sit
             hw_usd_path_text(composer->scratch, site.path), problem);
 }
 
-// Effort is roughly in visits to nodes. Each prim earns back what a complex one costs.
-static void spend_effort(hw_usd_composer *composer, size_t visits) {
+void hw_usd_spend_effort(hw_usd_composer *composer, size_t visits) {
     composer->effort += (int64_t)visits;
     if (composer->effort > MAX_EFFORT || composer->node_count - composer->first_node >= MAX_NODES) {
         hw_fail(composer->task, HW_ERROR_INPUT,
@@ -42,7 +41,7 @@ static void spend_effort(hw_usd_composer *composer, size_t visits) {
 }
 
 static hw_usd_node *new_node(hw_usd_composer *composer, const hw_usd_node *model) {
-    spend_effort(composer, 1);
+    hw_usd_spend_effort(composer, 1);
     if (composer->node_count == composer->nodes.count) {
         HW_PUSH(composer->work, &composer->nodes, HW_ALLOC(composer->work, hw_usd_node, 1));
     }
@@ -179,7 +178,7 @@ static void run_jobs(hw_usd_indexer *indexer) {
         }
         hw_usd_job job = *first;
         *first = jobs->items[--jobs->count];
-        spend_effort(indexer->composer, jobs->count);
+        hw_usd_spend_effort(indexer->composer, jobs->count);
         hw_check_cancel(indexer->composer->task);
         JOB_FUNCTIONS[job.kind](indexer, &job);
     }
@@ -201,6 +200,7 @@ static bool is_vacated(const hw_usd_node *root) {
 static void descend(hw_usd_indexer *indexer, const char *name, bool inert) {
     hw_usd_node *root = indexer->root;
     for (hw_usd_node *node = root; node; node = hw_usd_next_node(node, root)) {
+        hw_usd_spend_effort(indexer->composer, 1);
         node->site.path = hw_usd_append(indexer->composer->names, node->site.path, name, NULL);
         if (node->has_specs) {
             hw_usd_scan_site(node);
@@ -355,7 +355,7 @@ static void graft(hw_usd_indexer *indexer, hw_usd_node *top, const hw_usd_new_ar
 hw_usd_node *hw_usd_add_arc(hw_usd_indexer *indexer, hw_usd_new_arc arc) {
     hw_usd_composer *composer = indexer->composer;
     size_t passes = arc.arc == HW_USD_ARC_SPECIALIZE ? SPECIALIZE_PASSES : arc.unique;
-    spend_effort(composer, passes * (composer->node_count - composer->first_node));
+    hw_usd_spend_effort(composer, passes * (composer->node_count - composer->first_node));
     arc.origin = arc.origin ? arc.origin : arc.parent;
     arc.unique |= indexer->outer && indexer->entry->unique;
     if (arc.arc != HW_USD_ARC_VARIANT && !passes_through_relocate(indexer, &arc) &&

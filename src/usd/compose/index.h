@@ -31,7 +31,7 @@ typedef struct hw_usd_composer {
     // The first `node_count` are in use: by the ancestors, and from `first_node` by the prim.
     HW_ARRAY(hw_usd_node *) nodes;
     size_t node_count, first_node;
-    int64_t effort; // See spend_effort.
+    int64_t effort; // See hw_usd_spend_effort.
 } hw_usd_composer;
 
 // An index is valid until the caller puts `node_count` back to what it was.
@@ -96,6 +96,9 @@ typedef struct hw_usd_indexer {
     hw_usd_jobs jobs;
     hw_usd_jobs waiting; // Variant sets for which nothing has made a selection yet.
 } hw_usd_indexer;
+
+// Counts work, roughly in visits to nodes, and fails when it is out of all proportion to the prims.
+void hw_usd_spend_effort(hw_usd_composer *composer, size_t visits);
 
 // Returns NULL for a cycle or an unwanted duplicate.
 hw_usd_node *hw_usd_add_arc(hw_usd_indexer *indexer, hw_usd_new_arc arc);

@@ -88,6 +88,7 @@ static const char *authored_selection(search *s, const hw_usd_node *node, hw_usd
 
 static const char *strongest(search *s, selection_fn *ask, const hw_usd_node *node,
                              hw_usd_path *path) {
+    hw_usd_spend_effort(s->composer, path ? path->depth : 1);
     const char *choice = path ? ask(s, node, path) : NULL;
     for (const hw_usd_node *child = node->first_child; path && child && !choice;
          child = child->next) {
