@@ -82,7 +82,7 @@ def cases(paths: list[Path], triangles: int, folder: Path) -> Iterator[Path]:
     found = [file for path in paths for file in (sorted(path.rglob("*")) if path.is_dir() else [path])]
     for source in (file for file in found if file.suffix.lower() in FORMATS):
         yield source
-        mesh = trimesh.load(source, force="mesh", skip_materials=True)
+        mesh = trimesh.load_mesh(source, process=False, skip_materials=True)
         for extension in {".stl", ".glb"} - {source.suffix.lower()}:
             copy = folder / (source.stem + extension)
             trimesh.Trimesh(mesh.vertices, mesh.faces, process=False).export(copy)

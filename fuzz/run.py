@@ -80,7 +80,7 @@ def run(target: str, seconds: int) -> bool:
         folder.mkdir(parents=True, exist_ok=True)
     for index, seed in enumerate(seeds(target)):
         (corpus / f"seed-{index}").write_bytes(seed)
-    command = [BUILD / "fuzz" / f"fuzz_{target}", corpus, f"-max_total_time={seconds}", "-timeout=20"]
+    command = [f"{BUILD}/fuzz/fuzz_{target}", str(corpus), f"-max_total_time={seconds}", "-timeout=20"]
     command += [f"-artifact_prefix={findings}/{target}-", "-print_final_stats=1"]
     log = findings / f"{target}.log"
     with log.open("w") as output:
