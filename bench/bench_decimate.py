@@ -66,9 +66,8 @@ def main() -> None:
         results = (ours, fast, run_meshoptimizer(mesh, target))
         errors = [100 * hausdorff(mesh, result) for result in results]
         cells = [f"{len(result.faces):7}{error:7.2f}" for result, error in zip(results, errors)]
-        print(
-            f"{path.name:30}{len(mesh.faces):8}{1e3 * seconds:8.1f}{cells[0]}{1e3 * fast_seconds:8.1f}{cells[1]}{cells[2]}"
-        )
+        timed = f"{1e3 * seconds:8.1f}{cells[0]}{1e3 * fast_seconds:8.1f}{cells[1]}"
+        print(f"{path.name:30}{len(mesh.faces):8}{timed}{cells[2]}")
         speedups.append(fast_seconds / seconds)
         if is_closed(mesh):
             stayed_closed.append(is_closed(ours))

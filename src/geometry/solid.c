@@ -383,7 +383,6 @@ hw_solid hw_make_solid(hw_arena *out, const hw_mesh *mesh) {
     if (solid.part_count == 0 && hw_mesh_area(&solid.mesh) == 0) {
         hw_fail(task, HW_ERROR_INPUT, "every triangle of the mesh is a line or a point");
     }
-    solid.was_clean &= welded.triangle_count == mesh->triangle_count;
     hw_scratch_end(s.scratch);
     return solid;
 }

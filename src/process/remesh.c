@@ -147,7 +147,7 @@ static bool try_collapse_to(remesher *r, const hw_collapse *plan, uint32_t kept,
 typedef enum vertex_kind { SMOOTH, ON_CREASE, CORNER, PINNED } vertex_kind;
 
 static vertex_kind kind_of(const hw_edit_mesh *mesh, const hw_fan *fan) {
-    hw_creases creases = hw_creases_at(mesh, fan);
+    hw_vertex_creases creases = hw_creases_at(mesh, fan);
     if (mesh->flags[fan->centre] & HW_VERTEX_PINNED) {
         return PINNED;
     }
@@ -399,7 +399,7 @@ static hw_vec3 tangent_centre(const remesher *r, const hw_fan *fan) {
 
 static void relax_vertex(remesher *r, const hw_fan *fan, bool polishing) {
     uint32_t v = fan->centre;
-    hw_creases creases = hw_creases_at(&r->mesh, fan);
+    hw_vertex_creases creases = hw_creases_at(&r->mesh, fan);
     if (creases.is_corner) {
         return;
     }

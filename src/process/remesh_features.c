@@ -46,8 +46,8 @@ hw_mesh hw_mark_creases(hw_arena *out, hw_edit_mesh *mesh, double edge_length) {
                      creases, count};
 }
 
-hw_creases hw_creases_at(const hw_edit_mesh *mesh, const hw_fan *fan) {
-    hw_creases creases = {0};
+hw_vertex_creases hw_creases_at(const hw_edit_mesh *mesh, const hw_fan *fan) {
+    hw_vertex_creases creases = {0};
     bool border = mesh->flags[fan->centre] & HW_VERTEX_BORDER;
     for (uint32_t i = 0; i < fan->count + border; i++) {
         if (i == fan->count || mesh->creased[fan->edges[i]]) {

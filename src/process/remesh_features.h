@@ -9,12 +9,12 @@
 hw_mesh hw_mark_creases(hw_arena *out, hw_edit_mesh *mesh, double edge_length);
 
 // The creases at a vertex.
-typedef struct hw_creases {
+typedef struct hw_vertex_creases {
     uint32_t count;
     uint32_t ends[2]; // The far ends of the first two.
     bool is_corner;   // The vertex is not in the smooth course of one crease.
-} hw_creases;
+} hw_vertex_creases;
 
-hw_creases hw_creases_at(const hw_edit_mesh *mesh, const hw_fan *fan);
+hw_vertex_creases hw_creases_at(const hw_edit_mesh *mesh, const hw_fan *fan);
 
 #endif
