@@ -34,7 +34,7 @@ def test_meshio_reads_the_tetrahedra(cli, ring, tmp_path, extension):
 
 def test_mujoco_reads_the_gmsh_file(cli, ring, tmp_path):
     report = cli("tetrahedralize", ring, "-o", tmp_path / "ring.msh", "--max-tets", 600)
-    flex = f'<flexcomp name="ring" type="gmsh" dim="3" file="{tmp_path}/ring.msh"/>'
+    flex = f'<flexcomp name="ring" type="gmsh" dim="3" rigid="true" file="{tmp_path}/ring.msh"/>'
     model = mujoco.MjModel.from_xml_string(f"<mujoco><worldbody>{flex}</worldbody></mujoco>")
     assert model.nflexelem == report["tetrahedra"] <= 600
 

@@ -276,6 +276,14 @@ TASK_TEST(a_knife_edge_is_blunted_within_the_tolerance) {
     assert_true(tets.error <= 0.02);
 }
 
+TASK_TEST(a_lone_needle_becomes_a_rod) {
+    const hw_vec3 corners[] = {{0, 1e-9, 0}, {0, 0, 0}, {1, 0, 0}};
+    hw_options options = hw_default_options();
+    hw_tets tets = fill(task, arena, (hw_mesh){corners, 3, &(hw_triangle){{0, 1, 2}}, 1}, &options);
+    assert_true(tets.error <= 0.02);
+    assert_near(hw_longest_side(hw_point_bounds(tets.vertices, tets.vertex_count)), 1, 0.02);
+}
+
 TASK_TEST(random_triangles_are_filled) {
     enum { COUNT = 6 };
     hw_random random = {7};
@@ -368,6 +376,7 @@ int main(void) {
         cmocka_unit_test(a_wall_too_thin_for_the_budget_is_thickened),
         cmocka_unit_test(a_hair_on_a_block_is_covered),
         cmocka_unit_test(a_knife_edge_is_blunted_within_the_tolerance),
+        cmocka_unit_test(a_lone_needle_becomes_a_rod),
         cmocka_unit_test(random_triangles_are_filled),
         cmocka_unit_test(a_small_budget_gives_a_coarse_mesh),
         cmocka_unit_test(hopeless_work_is_refused),

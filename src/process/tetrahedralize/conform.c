@@ -364,7 +364,6 @@ static size_t grant_requests(refinement *r) {
 
 static void label_cells(refinement *r) {
     hw_label_cells(r->task, r->d, r->shape, r->placed.items, &r->rulings);
-    r->rulings.count = 0;
 }
 
 // Returns false when nothing is left to do.

@@ -38,7 +38,7 @@ bool hw_split_edge(hw_editor *editor, uint32_t a, uint32_t b, bool always);
 // Moves a vertex uphill in quality.
 bool hw_optimise_vertex(hw_editor *editor, uint32_t vertex);
 
-// Moves a vertex towards the middle of its neighbours. This may lower a quality above the goal.
-bool hw_centre_vertex(hw_editor *editor, uint32_t vertex);
+// Moves each vertex towards the middle of its neighbours. This may lower a quality above the goal.
+void hw_centre_vertices(hw_task *task, hw_editor *editor);
 
 #endif

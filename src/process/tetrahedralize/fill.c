@@ -4,7 +4,7 @@
 enum { CANCEL_INTERVAL = 1024 };
 
 // The largest radius of a cell's sphere, as a share of the edge length wanted there.
-static const double RADIUS_SHARE = 0.85;
+static const double RADIUS_SHARE = 0.78;
 // A new vertex keeps this share of a boundary face's own size away from its plane.
 static const double CLEARANCE_SHARE = 0.35;
 

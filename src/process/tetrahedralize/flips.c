@@ -114,7 +114,7 @@ static void emit_triangles(hw_editor *editor, const ring *r, int first, int last
 
 // How far the boundary moves when the edge of an open ring gives way to the one between the ring's
 // ends, or INFINITY if it may not.
-static double boundary_shift(const hw_editor *editor, const ring *r) {
+static double boundary_shift(hw_editor *editor, const ring *r) {
     const hw_tet_mesh *mesh = editor->mesh;
     uint32_t quad[4] = {r->a, r->b, r->vertices[0], r->vertices[r->count - 1]};
     hw_vec3 p[4];
@@ -136,12 +136,12 @@ static double boundary_shift(const hw_editor *editor, const ring *r) {
         return INFINITY;
     }
     // The new edge must not lie on the boundary already.
-    bool is_pinched =
-        r->count > 2
-            ? hw_has_edge(mesh, quad[2], quad[3])
-            : hw_find_face(mesh, (hw_triangle){{quad[0], quad[2], quad[3]}}) == HW_NO_INDEX ||
-                  hw_find_face(mesh, (hw_triangle){{quad[1], quad[3], quad[2]}}) == HW_NO_INDEX;
-    return is_pinched ? INFINITY : shift;
+    if (r->count > 2) {
+        return hw_has_edge(mesh, quad[2], quad[3]) ? INFINITY : shift;
+    }
+    ring beneath = {quad[2], quad[3]};
+    return gather_ring(editor, &beneath) && beneath.count == beneath.element_count ? shift
+                                                                                   : INFINITY;
 }
 
 static bool replace(hw_editor *editor, const uint32_t *old, size_t count) {
@@ -217,8 +217,8 @@ static bool would_pinch(const hw_editor *editor, uint32_t to) {
         uint32_t neighbour = star->boundary.items[i].v[1];
         hw_triangle face = {{star->vertex, to, neighbour}};
         if (neighbour != to && hw_has_edge(editor->mesh, neighbour, to) &&
-            hw_find_face(editor->mesh, face) == HW_NO_INDEX &&
-            hw_find_face(editor->mesh, hw_reversed(face)) == HW_NO_INDEX) {
+            (hw_find_face(editor->mesh, face) == HW_NO_INDEX) ==
+                (hw_find_face(editor->mesh, hw_reversed(face)) == HW_NO_INDEX)) {
             return true;
         }
     }
@@ -239,7 +239,7 @@ bool hw_collapse_edge(hw_editor *editor, uint32_t from, uint32_t to) {
     if (!fresh_beats(editor, hw_star_quality(mesh, star))) {
         return false;
     }
-    hw_find_star_boundary(mesh, star);
+    hw_find_star_boundary(star);
     double drift =
         mesh->nodes.items[from].drift + hw_boundary_shift(editor, mesh->points.items[to]);
     if (drift > editor->max_drift || (star->boundary.count > 0 && !on_boundary_of(star, to)) ||

@@ -105,12 +105,13 @@ static bool split_large_elements(hw_editor *editor, double max_volume) {
 void hw_improve(hw_task *task, hw_tet_mesh *mesh, hw_element_bounds bounds) {
     double floor = hw_quality_of_angle(bounds.min_dihedral + SAFETY_MARGIN);
     double goal = hw_quality_of_angle(bounds.min_dihedral + GOAL_MARGIN);
-    hw_editor editor = {mesh, goal, GENTLE_DRIFT * bounds.tolerance, true, {HW_NO_INDEX}};
+    hw_editor editor = {
+        mesh, goal, GENTLE_DRIFT * bounds.tolerance, true, {mesh->arena, HW_NO_INDEX}};
     split_large_elements(&editor, bounds.max_volume);
     for (int pass = 0; pass < GENTLE_PASSES; pass++) {
         sweep(task, &editor, pass < 2 ? goal : floor, pass == 0 ? -1 : floor);
-        for (uint32_t vertex = 0; pass == 0 && vertex < mesh->nodes.count; vertex++) {
-            hw_centre_vertex(&editor, vertex);
+        if (pass == 0) {
+            hw_centre_vertices(task, &editor);
         }
     }
     editor.keeps_shape = false;

@@ -2,14 +2,17 @@
 // corners say which. A cell that crosses a thin wall, where they disagree, goes by its centroid.
 #include "process/tetrahedralize/labels.h"
 
+#include "base/parallel.h"
 #include "process/tetrahedralize/tet_mesh.h"
 
-enum { MAX_RING = 64, MAX_RELABELLINGS = 2, MAX_RULINGS = 6 };
+enum { LABEL_BLOCK = 2048, MAX_RING = 64, MAX_RELABELLINGS = 3, MAX_RULINGS = 8 };
 
 // A cell with a sharper dihedral is peeled off the surface, if it is thin as well.
 static const double SLIVER_DEGREES = 17;
-// The most thickness of a cell that is relabelled, as a share of the tolerance.
+// The most thickness that is peeled off, and that changes sides to make a manifold, as shares of
+// the tolerance.
 static const double THIN_SHARE = 0.7;
+static const double MENDING_SHARE = 2;
 
 // A normal has no say about a sphere whose centre is within this sine of its tangent plane.
 static const double GRAZING_SINE = 0.25;
@@ -103,7 +106,7 @@ static bool mend_ring(tidying *t, const ring *r) {
             uint32_t cell = r->cells[(start + length) % r->count];
             uint8_t before = t->d->cells.items[cell].relabellings;
             total += before < MAX_RELABELLINGS
-                         ? thickness(t->d, cell) + before * t->max_thickness / 2
+                         ? thickness(t->d, cell) + before * t->max_thickness / 3
                          : INFINITY;
         }
         if (total < least) {
@@ -214,38 +217,60 @@ static hw_label label_by_normals(const hw_delaunay *d, hw_tet tet, const hw_site
     return ahead >= QUORUM && lowest > 0 ? HW_OUTSIDE : HW_UNLABELLED;
 }
 
+static void label_range(size_t begin, size_t end, void *user) {
+    const tidying *t = user;
+    for (size_t i = begin; i < end; i++) {
+        hw_cell *cell = &t->d->cells.items[t->pending.items[i]];
+        cell->label = label_by_normals(t->d, cell->tet, t->sites);
+    }
+}
+
+// Leaves them pending.
+static void label_new_cells(hw_task *task, tidying *t, const hw_shape *shape) {
+    hw_cell *cells = t->d->cells.items;
+    for (uint32_t c = 0; c < t->d->cells.count; c++) {
+        if (cells[c].label == HW_UNLABELLED) {
+            HW_PUSH(t->scratch, &t->pending, c);
+        }
+    }
+    hw_parallel_ranges(task, t->pending.count, LABEL_BLOCK, label_range, t);
+    HW_ARRAY(hw_vec3) centroids = {0};
+    for (size_t i = 0; i < t->pending.count; i++) {
+        const hw_cell *cell = &cells[t->pending.items[i]];
+        if (cell->label == HW_UNLABELLED) {
+            HW_PUSH(t->scratch, &centroids, hw_tet_centroid(t->d->points.items, cell->tet));
+        }
+    }
+    const uint8_t *inside = hw_shape_inside(t->scratch, shape, centroids.items, centroids.count);
+    for (size_t i = 0; i < t->pending.count; i++) {
+        hw_cell *cell = &cells[t->pending.items[i]];
+        if (cell->label == HW_UNLABELLED) {
+            cell->label = *inside++ ? HW_INSIDE : HW_OUTSIDE;
+        }
+    }
+}
+
 void hw_label_cells(hw_task *task, hw_delaunay *d, const hw_shape *shape, const hw_site *sites,
-                    const hw_rulings *rulings) {
+                    hw_rulings *rulings) {
     tidying t = {hw_scratch_begin(task), d, sites, hw_quality_of_angle(SLIVER_DEGREES),
-                 THIN_SHARE * shape->tolerance};
+                 MENDING_SHARE * shape->tolerance};
+    size_t standing = 0;
     for (size_t i = 0; i < rulings->count; i++) {
+        hw_label label = d->cells.items[rulings->items[i].cell].label;
+        rulings->items[standing] = rulings->items[i];
+        standing += label == HW_INSIDE || label == HW_OUTSIDE;
+    }
+    label_new_cells(task, &t, shape);
+    for (size_t i = 0; i < standing; i++) {
         hw_ruling ruling = rulings->items[i];
         hw_cell *cell = &d->cells.items[ruling.cell];
-        if (cell->label == HW_INSIDE + HW_OUTSIDE - ruling.label && !touches_outer(cell->tet) &&
+        if (cell->label != ruling.label && !touches_outer(cell->tet) &&
             cell->relabellings < MAX_RULINGS) {
             relabel(&t, ruling.cell);
             cell->relabellings += MAX_RELABELLINGS;
         }
     }
-    size_t first_new = t.pending.count;
-    HW_ARRAY(hw_vec3) centroids = {0};
-    for (uint32_t c = 0; c < d->cells.count; c++) {
-        hw_cell *cell = &d->cells.items[c];
-        if (cell->label == HW_UNLABELLED) {
-            HW_PUSH(t.scratch, &t.pending, c);
-            cell->label = label_by_normals(d, cell->tet, sites);
-            if (cell->label == HW_UNLABELLED) {
-                HW_PUSH(t.scratch, &centroids, hw_tet_centroid(d->points.items, cell->tet));
-            }
-        }
-    }
-    const uint8_t *inside = hw_shape_inside(t.scratch, shape, centroids.items, centroids.count);
-    for (size_t i = first_new; i < t.pending.count; i++) {
-        hw_cell *cell = &d->cells.items[t.pending.items[i]];
-        if (cell->label == HW_UNLABELLED) {
-            cell->label = *inside++ ? HW_INSIDE : HW_OUTSIDE;
-        }
-    }
+    rulings->count = 0;
     for (size_t i = 0; i < t.pending.count; i++) {
         tidy_cell(&t, t.pending.items[i]);
     }

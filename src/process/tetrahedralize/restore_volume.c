@@ -80,7 +80,7 @@ void hw_restore_volume(hw_task *task, hw_tet_mesh *mesh, const hw_mesh *boundary
     }
     double gain = gained * missing > 0 ? hw_min(missing / gained, MAX_GAIN) : 0;
     double floor = hw_quality_of_angle(bounds.min_dihedral + ANGLE_MARGIN);
-    hw_star star = {0};
+    hw_star star = {scratch};
     for (uint32_t v = 0; v < boundary->vertex_count && gain > 0; v++) {
         if (hw_length_squared(moves[v]) > 0) {
             hw_vec3 point = hw_add_scaled(mesh->points.items[v], moves[v], gain);

@@ -4,8 +4,11 @@
 
 enum { MAX_LAYERS_OF_WALL = 16, CREASE_PROBES = 3, TRIANGLES_PER_QUERY = 32 };
 
-// Sites this many thicknesses apart give a wall dihedrals of about 20 degrees.
+// Sites this many thicknesses apart give a wall dihedrals of about 20 degrees, which leaves enough
+// room to reach the usual bound.
 static const double SPACING_PER_THICKNESS = 2.4;
+static const double USUAL_DIHEDRAL = 10;
+static const double ROOM_DEGREES = 5;
 // Triangles stray by no more than these shares of the thickness of a wall or a coat.
 static const double WALL_SHARE = 0.16;
 static const double COAT_SHARE = 0.25;
@@ -157,7 +160,7 @@ void hw_keep_exposed(hw_task *task, const hw_shape *shape, hw_sites *sites) {
 static double probe_wall(const hw_shape *shape, hw_vec3 point, hw_vec3 normal,
                          double wedge_factor) {
     double gap = contact_gap(shape);
-    double reach = hw_max(shape->size / SPACING_PER_THICKNESS,
+    double reach = hw_max(shape->size / shape->spacing_per_thickness,
                           shape->tolerance * HW_TOLERANCE_SHARE / WALL_SHARE);
     hw_ray ray = {point, hw_negate(normal), gap / 100, reach};
     hw_hit hits[MAX_LAYERS_OF_WALL];
@@ -179,8 +182,14 @@ double hw_wall_thickness(const hw_shape *shape, hw_vec3 point, hw_vec3 normal) {
     return probe_wall(shape, point, normal, WEDGE_FACTOR);
 }
 
+double hw_spacing_per_thickness(double min_dihedral) {
+    return SPACING_PER_THICKNESS *
+           hw_min(1, (USUAL_DIHEDRAL + ROOM_DEGREES) / (min_dihedral + ROOM_DEGREES));
+}
+
 double hw_spacing_for(const hw_shape *shape, double thickness) {
-    return hw_min(shape->size, SPACING_PER_THICKNESS * hw_max(thickness, shape->min_thickness));
+    return hw_min(shape->size,
+                  shape->spacing_per_thickness * hw_max(thickness, shape->min_thickness));
 }
 
 static double site_thickness(const hw_shape *shape, const hw_site *site) {

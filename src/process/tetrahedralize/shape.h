@@ -23,9 +23,10 @@ typedef struct hw_shape {
     hw_bvh walls; // With the caps.
     hw_coat coats[HW_BARE];
     hw_creases creases;
-    double size;          // The spacing of sites on a thick, flat part.
-    double tolerance;     // The most that the boundary may stray.
-    double min_thickness; // Thinner walls are coated or, at the tip of a wedge, blunted.
+    double size;                  // The spacing of sites on a thick, flat part.
+    double spacing_per_thickness; // The same in a thin wall, from hw_spacing_per_thickness.
+    double tolerance;             // The most that the boundary may stray.
+    double min_thickness;         // Thinner walls are coated or, at the tip of a wedge, blunted.
 } hw_shape;
 
 typedef enum hw_site_kind { HW_CORNER_SITE, HW_CREASE_SITE, HW_FACE_SITE } hw_site_kind;
@@ -74,6 +75,10 @@ void hw_keep_exposed(hw_task *task, const hw_shape *shape, hw_sites *sites);
 
 // The thickness of the wall under a point of it, or INFINITY where that sets no bound on elements.
 double hw_wall_thickness(const hw_shape *shape, hw_vec3 point, hw_vec3 normal);
+
+// How many thicknesses apart the sites of a wall may be, for elements that are to have this least
+// dihedral angle, in degrees.
+double hw_spacing_per_thickness(double min_dihedral);
 
 // The spacing of sites at which a wall can be filled with well-shaped elements.
 double hw_spacing_for(const hw_shape *shape, double thickness);

@@ -5,8 +5,8 @@
 
 enum { CANCEL_INTERVAL = 1024 };
 
-// Shares of the spacing. No two sites are nearer than the first. A face's sites keep the second
-// away from a crease, whose edges are then Delaunay.
+// Shares of the spacing. No two sites are nearer than the first, or than the tolerance if that is
+// less. A face's sites keep the second away from a crease, whose edges are then Delaunay.
 static const double NEAREST_SHARE = 0.25;
 static const double CREASE_MARGIN = 0.55;
 // One site stands for another only if their normals are within about 40 degrees.
@@ -15,6 +15,7 @@ static const double ALIGNED_COSINE = 0.75;
 // The bend between neighbours, as a share of the allowance, that leaves most triangles within it.
 static const double STRAIGHT_SHARE = 0.65;
 static const double FEW_BURIED = 0.05;
+static const double NEEDLE_SHARE = 1e-4;
 
 typedef struct scatter {
     hw_arena *out, *scratch;
@@ -86,16 +87,25 @@ static void scatter_on_triangle(scatter *s, hw_layer layer, uint32_t triangle, d
     }
     normal = hw_scale(normal, side / twice_area);
     double base_steps = sqrt(longest) / s->step;
-    int rows = steps_in(twice_area / (base_steps * s->step * s->step));
+    double height_steps = twice_area / (base_steps * s->step * s->step);
+    bool has_own_cells = height_steps > 1;
+    // A needle has no rim, so its coat is sampled from the sides as well.
+    bool is_needle = layer == HW_SHEET_COAT && twice_area < NEEDLE_SHARE * longest;
+    hw_vec3 sideways = hw_normalize(hw_cross(normal, hw_sub(p[(apex + 1) % 3], p[(apex + 2) % 3])));
+    int rows = steps_in(height_steps);
     for (int row = 0; row < rows; row++) {
-        double up = rows > 1 ? (row + 0.5) / rows : 1.0 / 3;
+        double up = is_needle ? 0 : rows > 1 ? (row + 0.5) / rows : 1.0 / 3;
         hw_vec3 start = hw_lerp(p[(apex + 1) % 3], p[apex], up);
         hw_vec3 end = hw_lerp(p[(apex + 2) % 3], p[apex], up);
         int count = steps_in(base_steps * (1 - up));
         for (int k = 0; k < count; k++) {
             hw_vec3 point = hw_lerp(start, end, (k + 0.5) / count);
-            if (rows > 2 || claim_cell(s, point, normal, false)) {
+            if (has_own_cells || claim_cell(s, point, normal, false)) {
                 HW_PUSH(s->out, &s->sites, hw_face_site(s->shape, layer, triangle, point, normal));
+                if (is_needle) {
+                    HW_PUSH(s->out, &s->sites,
+                            hw_face_site(s->shape, layer, triangle, point, sideways));
+                }
             }
         }
     }
@@ -179,8 +189,9 @@ typedef struct candidacy {
 static bool stands_for(const hw_ball *ball, double share, void *user) {
     const candidacy *c = user;
     const hw_site *taken = &c->sites[ball->owner];
-    return runs_straight(taken, c->candidate) || (share < NEAREST_SHARE * NEAREST_SHARE &&
-                                                  !hw_back_to_back(c->shape, taken, c->candidate));
+    double nearest = hw_min(NEAREST_SHARE, c->shape->tolerance / ball->radius);
+    return runs_straight(taken, c->candidate) ||
+           (share < nearest * nearest && !hw_back_to_back(c->shape, taken, c->candidate));
 }
 
 // Keeps the faces' sites away from the creases, between the sites that were chosen there.

@@ -2,7 +2,9 @@
 // crease, so the input is not needed here.
 #include "process/tetrahedralize/edits.h"
 
-enum { MAX_CLIMBS = 6, MAX_HALVINGS = 4 };
+#include "base/parallel.h"
+
+enum { MAX_CLIMBS = 6, MAX_HALVINGS = 4, CENTRING_BLOCK = 1 << 10 };
 
 // Faces within about 20 degrees of their mean are one smooth patch.
 static const double SMOOTH_COSINE = 0.94;
@@ -151,7 +153,7 @@ static bool try_axes(const hw_editor *editor, freedom f, double length, hw_vec3 
 
 bool hw_optimise_vertex(hw_editor *editor, uint32_t vertex) {
     hw_gather_star(editor->mesh, vertex, &editor->star);
-    hw_find_star_boundary(editor->mesh, &editor->star);
+    hw_find_star_boundary(&editor->star);
     freedom sliding = find_freedom(editor);
     freedom unbound = {3};
     hw_vec3 start = editor->mesh->points.items[vertex];
@@ -177,10 +179,9 @@ bool hw_optimise_vertex(hw_editor *editor, uint32_t vertex) {
     return true;
 }
 
-bool hw_centre_vertex(hw_editor *editor, uint32_t vertex) {
-    hw_gather_star(editor->mesh, vertex, &editor->star);
-    hw_find_star_boundary(editor->mesh, &editor->star);
-    hw_vec3 start = editor->mesh->points.items[vertex];
+static void centre_star(hw_editor *editor) {
+    hw_find_star_boundary(&editor->star);
+    hw_vec3 start = editor->mesh->points.items[editor->star.vertex];
     hw_vec3 step = constrain(find_freedom(editor), hw_sub(middle_of_neighbours(editor), start));
     double floor = hw_min(hw_star_quality(editor->mesh, &editor->star), editor->goal);
     for (int halving = 0; halving < 2; halving++, step = hw_scale(step, 0.5)) {
@@ -188,8 +189,44 @@ bool hw_centre_vertex(hw_editor *editor, uint32_t vertex) {
         if (may_move(editor, point) &&
             hw_star_quality_at(editor->mesh, &editor->star, point, floor) > floor) {
             move(editor, point);
-            return true;
+            return;
         }
     }
-    return false;
+}
+
+typedef struct centring {
+    const hw_editor *editor;
+    bool *postponed; // For each vertex.
+} centring;
+
+// Blocks do not meet, since each leaves alone the vertices that have a neighbour in another.
+static void centre_block(hw_task *task, hw_arena *out, size_t block, void *user) {
+    (void)out;
+    const centring *c = user;
+    hw_editor editor = *c->editor;
+    editor.star = (hw_star){hw_scratch_begin(task)};
+    size_t end = hw_min_size((block + 1) * CENTRING_BLOCK, editor.mesh->nodes.count);
+    for (size_t vertex = block * CENTRING_BLOCK; vertex < end; vertex++) {
+        hw_gather_star(editor.mesh, (uint32_t)vertex, &editor.star);
+        for (size_t i = 0; i < editor.star.faces.count; i++) {
+            const uint32_t *v = editor.star.faces.items[i].v;
+            c->postponed[vertex] |=
+                ((v[0] ^ vertex) | (v[1] ^ vertex) | (v[2] ^ vertex)) >= CENTRING_BLOCK;
+        }
+        if (!c->postponed[vertex]) {
+            centre_star(&editor);
+        }
+    }
+}
+
+void hw_centre_vertices(hw_task *task, hw_editor *editor) {
+    size_t count = editor->mesh->nodes.count;
+    centring c = {editor, HW_ALLOC_ZERO(editor->mesh->arena, bool, count)};
+    hw_parallel_for(task, NULL, (count + CENTRING_BLOCK - 1) / CENTRING_BLOCK, centre_block, &c);
+    for (uint32_t vertex = 0; vertex < count; vertex++) {
+        if (c.postponed[vertex]) {
+            hw_gather_star(editor->mesh, vertex, &editor->star);
+            centre_star(editor);
+        }
+    }
 }

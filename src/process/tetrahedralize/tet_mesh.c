@@ -1,6 +1,9 @@
 #include "process/tetrahedralize/tet_mesh.h"
 
+#include "base/parallel.h"
 #include "geometry/bvh.h"
+
+enum { BOUNDARY_BLOCK = 1024 };
 
 // Weighs volume against edge length cubed, so that a needle about 12 times as long as it is wide
 // counts like a dihedral of 10 degrees. Its own dihedrals may be perfect.
@@ -40,7 +43,7 @@ double hw_quality_of_angle(double degrees) {
 
 uint32_t hw_add_node(hw_tet_mesh *mesh, hw_vec3 point) {
     HW_PUSH(mesh->arena, &mesh->points, point);
-    HW_PUSH(mesh->arena, &mesh->nodes, (hw_node){HW_NO_INDEX, HW_NO_INDEX});
+    HW_PUSH(mesh->arena, &mesh->nodes, (hw_node){HW_NO_INDEX});
     return (uint32_t)mesh->points.count - 1;
 }
 
@@ -103,39 +106,44 @@ static uint32_t next_use(const hw_tet_mesh *mesh, uint32_t use) {
     return mesh->elements.items[use / 4].next[use % 4];
 }
 
-void hw_gather_star(hw_tet_mesh *mesh, uint32_t vertex, hw_star *star) {
+void hw_gather_star(const hw_tet_mesh *mesh, uint32_t vertex, hw_star *star) {
     star->vertex = vertex;
     star->elements.count = star->faces.count = star->boundary.count = 0;
     for (uint32_t use = mesh->nodes.items[vertex].first; use != HW_NO_INDEX;
          use = next_use(mesh, use)) {
-        HW_PUSH(mesh->arena, &star->elements, use / 4);
-        HW_PUSH(mesh->arena, &star->faces, hw_tet_face(mesh->elements.items[use / 4].tet, use % 4));
+        HW_PUSH(star->arena, &star->elements, use / 4);
+        HW_PUSH(star->arena, &star->faces, hw_tet_face(mesh->elements.items[use / 4].tet, use % 4));
     }
 }
 
-// A half-edge of the opposite faces that has no twin spans a boundary face with the vertex.
-void hw_find_star_boundary(hw_tet_mesh *mesh, hw_star *star) {
-    hw_mesh link = {.triangles = star->faces.items};
-    hw_node *nodes = mesh->nodes.items;
-    uint32_t count = 3 * (uint32_t)star->faces.count;
-    HW_RESERVE(mesh->arena, &star->chains, count);
-    for (uint32_t h = 0; h < count; h++) {
-        star->chains.items[h] = nodes[hw_head(&link, h)].mark;
-        nodes[hw_head(&link, h)].mark = h;
+// A half-edge of the opposite faces that has no twin spans a boundary face with the vertex. Stars
+// are small, so comparing all pairs in vectors beats any index.
+void hw_find_star_boundary(hw_star *star) {
+    typedef uint32_t u32x4 __attribute__((vector_size(16), aligned(4), may_alias));
+    size_t count = 3 * star->faces.count;
+    size_t padded = (count + 3) / 4 * 4;
+    HW_RESERVE(star->arena, &star->ends, 2 * padded);
+    uint32_t *tails = star->ends.items;
+    uint32_t *heads = tails + padded;
+    for (size_t i = 0; i < star->faces.count; i++) {
+        const uint32_t *v = star->faces.items[i].v;
+        tails[3 * i] = heads[3 * i + 2] = v[0];
+        tails[3 * i + 1] = heads[3 * i] = v[1];
+        tails[3 * i + 2] = heads[3 * i + 1] = v[2];
     }
-    for (uint32_t h = 0; h < count; h++) {
-        uint32_t head = hw_head(&link, h);
-        uint32_t twin = nodes[hw_tail(&link, h)].mark;
-        while (twin != HW_NO_INDEX && hw_tail(&link, twin) != head) {
-            twin = star->chains.items[twin];
-        }
-        if (twin == HW_NO_INDEX) {
-            HW_PUSH(mesh->arena, &star->boundary,
-                    (hw_triangle){{star->vertex, head, hw_tail(&link, h)}});
-        }
+    for (size_t h = count; h < padded; h++) {
+        tails[h] = heads[h] = HW_NO_INDEX;
     }
-    for (uint32_t h = 0; h < count; h++) {
-        nodes[hw_tail(&link, h)].mark = HW_NO_INDEX;
+    for (size_t h = 0; h < count; h++) {
+        u32x4 twins = {0};
+        for (size_t other = 0; other < padded; other += 4) {
+            twins |= (u32x4)((*(u32x4 *)&tails[other] == heads[h]) &
+                             (*(u32x4 *)&heads[other] == tails[h]));
+        }
+        if (!(twins[0] | twins[1] | twins[2] | twins[3])) {
+            HW_PUSH(star->arena, &star->boundary,
+                    (hw_triangle){{star->vertex, heads[h], tails[h]}});
+        }
     }
 }
 
@@ -219,18 +227,49 @@ bool hw_replace_elements(hw_tet_mesh *mesh, const uint32_t *old, size_t old_coun
     return true;
 }
 
-hw_mesh hw_tet_mesh_boundary(hw_arena *out, hw_tet_mesh *mesh) {
-    HW_ARRAY(hw_triangle) faces = {0};
-    hw_star star = {0};
-    for (uint32_t vertex = 0; vertex < mesh->nodes.count; vertex++) {
-        hw_gather_star(mesh, vertex, &star);
-        hw_find_star_boundary(mesh, &star);
+typedef HW_ARRAY(hw_triangle) triangle_list;
+
+typedef struct boundary_search {
+    const hw_tet_mesh *mesh;
+    triangle_list *blocks;
+} boundary_search;
+
+static void search_block(hw_task *task, hw_arena *out, size_t block, void *user) {
+    (void)task;
+    const boundary_search *search = user;
+    hw_star star = {out};
+    size_t end = hw_min_size((block + 1) * BOUNDARY_BLOCK, search->mesh->nodes.count);
+    for (size_t vertex = block * BOUNDARY_BLOCK; vertex < end; vertex++) {
+        hw_gather_star(search->mesh, (uint32_t)vertex, &star);
+        // Only faces whose lowest vertex is this one are wanted, and those need two higher ones.
+        size_t kept = 0;
+        for (size_t i = 0; i < star.faces.count; i++) {
+            const uint32_t *v = star.faces.items[i].v;
+            star.faces.items[kept] = star.faces.items[i];
+            kept += (v[0] > vertex) + (v[1] > vertex) + (v[2] > vertex) >= 2;
+        }
+        star.faces.count = kept;
+        hw_find_star_boundary(&star);
         for (size_t i = 0; i < star.boundary.count; i++) {
             hw_triangle face = star.boundary.items[i];
             if (vertex < face.v[1] && vertex < face.v[2]) {
-                HW_PUSH(out, &faces, face);
+                HW_PUSH(out, &search->blocks[block], face);
             }
         }
     }
+}
+
+hw_mesh hw_tet_mesh_boundary(hw_arena *out, const hw_tet_mesh *mesh) {
+    hw_arena *scratch = hw_scratch_begin(hw_arena_task(out));
+    size_t blocks = (mesh->nodes.count + BOUNDARY_BLOCK - 1) / BOUNDARY_BLOCK;
+    boundary_search search = {mesh, HW_ALLOC_ZERO(scratch, triangle_list, blocks)};
+    hw_parallel_for(hw_arena_task(out), scratch, blocks, search_block, &search);
+    triangle_list faces = {0};
+    for (size_t block = 0; block < blocks; block++) {
+        for (size_t i = 0; i < search.blocks[block].count; i++) {
+            HW_PUSH(out, &faces, search.blocks[block].items[i]);
+        }
+    }
+    hw_scratch_end(scratch);
     return (hw_mesh){mesh->points.items, mesh->points.count, faces.items, faces.count};
 }

@@ -14,7 +14,6 @@ typedef struct hw_element {
 
 typedef struct hw_node {
     uint32_t first; // Of its list.
-    uint32_t mark;  // Working memory.
     float drift;    // How far edits have moved the boundary here.
 } hw_node;
 
@@ -25,13 +24,14 @@ typedef struct hw_tet_mesh {
     HW_ARRAY(hw_element) elements; // A removed one keeps its place.
 } hw_tet_mesh;
 
-// What surrounds a vertex. Zero it once, and use it again and again.
+// What surrounds a vertex. Give it an arena, and use it again and again.
 typedef struct hw_star {
+    hw_arena *arena;
     uint32_t vertex;
     HW_ARRAY(uint32_t) elements;
     HW_ARRAY(hw_triangle) faces;    // Opposite the vertex, in each element.
     HW_ARRAY(hw_triangle) boundary; // The boundary faces, each starting at the vertex.
-    HW_ARRAY(uint32_t) chains;      // Working memory.
+    HW_ARRAY(uint32_t) ends;        // Working memory.
 } hw_star;
 
 // The squared sine of the sharpest or flattest dihedral angle, or less for a needle. It has the
@@ -54,8 +54,8 @@ void hw_add_element(hw_tet_mesh *mesh, hw_tet tet);
 void hw_remove_element(hw_tet_mesh *mesh, uint32_t element);
 
 // Finds the elements and faces. The boundary is a second step, since it costs as much again.
-void hw_gather_star(hw_tet_mesh *mesh, uint32_t vertex, hw_star *star);
-void hw_find_star_boundary(hw_tet_mesh *mesh, hw_star *star);
+void hw_gather_star(const hw_tet_mesh *mesh, uint32_t vertex, hw_star *star);
+void hw_find_star_boundary(hw_star *star);
 
 // The least quality in a star: as it is, and with its vertex at `point`. The second may stop at any
 // value that is not above `floor`.
@@ -74,6 +74,6 @@ uint32_t hw_find_face(const hw_tet_mesh *mesh, hw_triangle face);
 bool hw_has_edge(const hw_tet_mesh *mesh, uint32_t a, uint32_t b);
 
 // On all of the points. Each triangle starts at its lowest vertex, and they are in that order.
-hw_mesh hw_tet_mesh_boundary(hw_arena *out, hw_tet_mesh *mesh);
+hw_mesh hw_tet_mesh_boundary(hw_arena *out, const hw_tet_mesh *mesh);
 
 #endif

@@ -10,7 +10,7 @@
 #include "process/tetrahedralize/measure.h"
 #include "process/tetrahedralize/survey.h"
 
-enum { MAX_TIGHTENINGS = 4, MAX_COARSENINGS = 80, MAX_WITNESS_STRIDE = 3, BYTES_PER_TET = 700 };
+enum { MAX_TIGHTENINGS = 4, MAX_COARSENINGS = 80, MAX_WITNESS_STRIDE = 3, BYTES_PER_TET = 400 };
 
 static const double DEFAULT_SIZE_RATIO = 0.05;
 // The mean length of the edges between sites of some spacing.
@@ -28,14 +28,16 @@ static const double COAT_ABOVE_SHARE = 0.01;
 static const double MOSTLY_THIN_SHARE = 0.2;
 // Witnesses lie this many to a spacing, and at most so many tolerances apart unless that makes too
 // many.
-static const double WITNESSES_PER_SPACING = 2.7;
+static const double WITNESSES_PER_SPACING = 2.4;
 static const double WIDEST_WITNESS_STEP = 1.5;
 static const double MAX_WITNESSES = 2e6;
-// How fast edges grow with depth, and measured counts of elements: for a site on the surface, for a
-// cube of one edge length inside, and in all for a vertex at the least.
-static const double GROWTH = 0.5;
-static const double TETS_PER_SITE = 4;
-static const double TETS_PER_CUBE = 8;
+// How fast edges grow with depth.
+static const double GROWTH = 0.3;
+// Measured counts of elements: for a site on the surface, for the graded depths beneath it, for a
+// cube of one edge length inside, and for a vertex at the least.
+static const double TETS_PER_SITE = 2.6;
+static const double DEEP_TETS_PER_SITE = 3.5;
+static const double TETS_PER_CUBE = 6;
 static const double LEAST_TETS_PER_VERTEX = 2.5;
 // The edge length, over the cube root of `maxvolume`, at which few elements are too large.
 static const double SIZE_PER_VOLUME = 1.3;
@@ -110,6 +112,7 @@ static void begin_job(job *j, const hw_mesh *mesh) {
     }
     choose_size(j);
     j->allowed_error = shape->tolerance = j->options->tet.tet_tolerance;
+    shape->spacing_per_thickness = hw_spacing_per_thickness(j->options->tet.mindihedral);
     j->thinnest = shape->min_thickness = THINNEST_WALL * shape->tolerance;
     hw_mesh walls = hw_solid_boundary(&shape->solid);
     shape->walls = hw_bvh_build(j->arena, &walls);
@@ -143,9 +146,11 @@ static double largest_size(const job *j) {
 
 static double estimate_tets(job *j) {
     set_coat_radii(j);
-    double size = largest_size(j);
-    return TETS_PER_SITE * hw_estimate_sites(&j->survey, &j->shape) +
-           TETS_PER_CUBE * j->volume / (size * size * size);
+    double sites = hw_estimate_sites(&j->survey, &j->shape);
+    double graded = hw_min(DEEP_TETS_PER_SITE * sites,
+                           TETS_PER_CUBE * j->volume / pow(EDGE_PER_SPACING * j->shape.size, 3));
+    return TETS_PER_SITE * sites +
+           hw_max(graded, TETS_PER_CUBE * j->volume / pow(largest_size(j), 3));
 }
 
 // The same, if no wall were thin.
@@ -196,7 +201,7 @@ static double error_bound(const job *j) {
 
 static double witness_step(const job *j) {
     double area = hw_mesh_area(&j->shape.solid.mesh) + j->survey.sheet_area;
-    double spacing = sqrt(area / hw_max(hw_estimate_sites(&j->survey, &j->shape), 1));
+    double spacing = hw_min(sqrt(area / hw_estimate_sites(&j->survey, &j->shape)), j->shape.size);
     return hw_min(spacing / WITNESSES_PER_SPACING,
                   hw_max(WIDEST_WITNESS_STEP * j->shape.tolerance, sqrt(area / MAX_WITNESSES)));
 }
@@ -217,9 +222,9 @@ static bool try_filling(job *j, hw_arena *out, attempt *result) {
 
     hw_arena *cells = hw_child_arena(out);
     hw_delaunay d = hw_delaunay_begin(cells, 1 + 2 * hw_coat_radius(shape));
-    double growth = j->options->tet.tet_grading ? GROWTH : GROWTH / 2;
+
     if (!hw_conform(task, &d, shape, &seeds, &witnesses, max_vertices) ||
-        !hw_fill(task, &d, growth, largest_size(j), max_vertices)) {
+        !hw_fill(task, &d, GROWTH, largest_size(j), max_vertices)) {
         return false;
     }
     *result = (attempt){hw_take_inside_cells(out, &d)};
@@ -265,6 +270,9 @@ static attempt fill(job *j) {
         attempt result = {0};
         coat_thin_walls(j);
         if (!try_filling(j, arena, &result)) {
+            if (j->size_option && estimate_least_tets(j) > max_tets / 2) {
+                refuse(j, COARSENING * max_tets);
+            }
             // Attempts are slow near the budget, so the steps between them grow.
             overflows++;
             for (int step = 0; step < (overflows + 1) / 2; step++) {
