@@ -67,6 +67,7 @@ add_dependencies(hullwright hullwright-assimp hullwright-draco)
 add_custom_target(products DEPENDS hullwright hullwright_static hullwright_shared)
 
 include(cmake/install.cmake)
+include(cmake/python.cmake)
 
 if(HULLWRIGHT_TESTS)
   enable_testing()
