@@ -26,7 +26,8 @@ EVERY_PRIM = Usd.TraverseInstanceProxies(Usd.PrimAllPrimsPredicate)
 # Few names, so that opinions meet.
 ROOT_NAMES, CHILD_NAMES, SETS, CHOICES = "ABC", "xyz", ("u", "v"), ("p", "q")
 EDITS = ("", "prepend ", "prepend ", "append ", "append ", "add ", "delete ", "reorder ")
-FEATURES = "references payload inherits specializes variants relocates instanceable sublayers expressions".split()
+ARCS = ("references", "payload", "inherits", "specializes", "variants", "relocates")
+FEATURES = (*ARCS, "instanceable", "sublayers", "expressions")
 
 
 class Generator:
@@ -161,7 +162,8 @@ class Generator:
     def texts(self):
         """The text of each layer, by file name, the root first."""
         texts = {}
-        for self.layer, name in enumerate(self.files):
+        for layer, name in enumerate(self.files):
+            self.layer = layer
             roots = self.random.sample(ROOT_NAMES, self.random.randint(2, 3))
             prims = [line for root in roots for line in self.prim(f"/{root}")]
             texts[name] = "\n".join(["#usda 1.0", "(", *self.layer_metadata(), ")", *prims, ""])

@@ -8,25 +8,28 @@ typedef struct finder {
     hw_usd_reader reader;
     hw_usd_value variables;
     hw_arena *out;
-    hw_map seen; // Tokens of authored and of resolved paths.
+    hw_map seen; // Specs, and the tokens of asset paths.
+    hw_string_map found;
     HW_ARRAY(const char *) files;
 } finder;
 
-static bool is_new(finder *f, const char *path, bool is_resolved) {
+static bool is_new(finder *f, const void *thing) {
     bool added;
-    uintptr_t key = (uintptr_t)hw_usd_token(f->reader.names, path) + is_resolved;
-    hw_map_insert(f->reader.out, &f->seen, key, &added);
+    hw_map_insert(f->reader.out, &f->seen, (uintptr_t)thing, &added);
     return added;
 }
 
 static void add_asset(finder *f, const char *text) {
     const char *layer = f->reader.spec->layer->path;
-    text = text && is_new(f, text, false)
-               ? hw_usd_evaluate(f->reader.out, text, f->variables, layer)
-               : NULL;
+    text =
+        text && is_new(f, text) ? hw_usd_evaluate(f->reader.out, text, f->variables, layer) : NULL;
     hw_usd_asset asset =
         text && *text ? hw_usd_resolve(&f->library.resolver, layer, text) : (hw_usd_asset){0};
-    if (asset.found && is_new(f, asset.path, true)) {
+    bool added = false;
+    if (asset.found) {
+        hw_string_map_insert(f->reader.out, &f->found, asset.path, strlen(asset.path), &added);
+    }
+    if (added) {
         HW_PUSH(f->out, &f->files, hw_string_copy(f->out, asset.path));
     }
 }
@@ -56,7 +59,8 @@ static void visit(finder *f, const hw_usd_spec *spec) {
     for (size_t i = 0; i < spec->child_count; i++) {
         const hw_usd_spec *child = hw_usd_find_spec(
             spec->layer, hw_usd_append(f->reader.names, spec->path, spec->children[i], NULL));
-        if (child) {
+        // A damaged crate may list a child twice, at every level.
+        if (child && is_new(f, child)) {
             visit(f, child);
         }
     }

@@ -4,17 +4,13 @@ static hw_usd_path *side(const hw_usd_pair *pair, bool target) {
     return target ? pair->target : pair->source;
 }
 
-static size_t depth_of(const hw_usd_path *path) {
-    return path ? path->depth : 0;
-}
-
 // The pair with the longest prefix of `path` on one side.
 static const hw_usd_pair *best_pair(const hw_usd_mapping *mapping, const hw_usd_path *path,
                                     bool by_target) {
     const hw_usd_pair *best = NULL;
     for (const hw_usd_pair *pair = mapping->pairs; pair < mapping->pairs + mapping->count; pair++) {
-        if ((!best || depth_of(side(pair, by_target)) >= depth_of(side(best, by_target))) &&
-            hw_usd_has_prefix(path, side(pair, by_target))) {
+        if (hw_usd_has_prefix(path, side(pair, by_target)) &&
+            (!best || side(pair, by_target)->depth >= side(best, by_target)->depth)) {
             best = pair;
         }
     }
@@ -46,7 +42,7 @@ hw_usd_path *hw_usd_unmap(hw_usd_names *names, const hw_usd_mapping *mapping, hw
 
 // Whether the pair says only what one for an ancestor does.
 static bool is_implied(hw_usd_names *names, const hw_usd_mapping *mapping, hw_usd_pair pair) {
-    hw_usd_path *parent = pair.source ? pair.source->parent : NULL;
+    hw_usd_path *parent = pair.source->parent;
     const hw_usd_pair *above = best_pair(mapping, parent, false);
     if (!above || !above->target) {
         return !pair.target;
@@ -70,14 +66,17 @@ static hw_usd_mapping *begin_mapping(hw_usd_names *names, size_t capacity, hw_us
     return mapping;
 }
 
-// The first pair for a source stays.
+// The first pair for a source stays, and one without a source is dropped.
 static void add_pair(hw_usd_mapping *mapping, hw_usd_pair pair) {
+    if (!pair.source) {
+        return;
+    }
     size_t place = mapping->count;
     for (size_t i = mapping->count; i--;) {
-        if (pair.source && mapping->pairs[i].source == pair.source) {
+        if (mapping->pairs[i].source == pair.source) {
             return;
         }
-        place = depth_of(mapping->pairs[i].source) > depth_of(pair.source) ? i : place;
+        place = mapping->pairs[i].source->depth > pair.source->depth ? i : place;
     }
     memmove(mapping->pairs + place + 1, mapping->pairs + place,
             (mapping->count++ - place) * sizeof pair);
@@ -127,11 +126,8 @@ static const hw_usd_mapping *merge(hw_usd_names *names, const hw_usd_mapping *ou
         add_pair(result, (hw_usd_pair){pair.source, hw_usd_map(names, outer, pair.target)});
     }
     for (size_t i = 0; i < outer->count; i++) {
-        hw_usd_pair pair = {hw_usd_unmap(names, inner, outer->pairs[i].source),
-                            outer->pairs[i].target};
-        if (pair.source) {
-            add_pair(result, pair);
-        }
+        hw_usd_pair pair = outer->pairs[i];
+        add_pair(result, (hw_usd_pair){hw_usd_unmap(names, inner, pair.source), pair.target});
     }
     return finish_mapping(names, result);
 }
@@ -161,43 +157,42 @@ static const hw_usd_mapping *as_pairs(hw_usd_names *names, const hw_usd_mapping 
     return first ? merge(names, mapping, first) : mapping;
 }
 
-static hw_usd_mapping *with_root_pair(hw_usd_names *names, const hw_usd_mapping *mapping) {
+const hw_usd_mapping *hw_usd_widen(hw_usd_names *names, const hw_usd_mapping *mapping) {
+    if (is_wide(names, mapping)) {
+        return mapping;
+    }
     mapping = as_pairs(names, mapping, NULL);
     hw_usd_mapping *result = begin_mapping(names, mapping->count + 1, mapping->offset);
     add_pair(result, (hw_usd_pair){names->root, names->root});
     for (size_t i = 0; i < mapping->count; i++) {
         add_pair(result, mapping->pairs[i]);
     }
-    return result;
-}
-
-const hw_usd_mapping *hw_usd_widen(hw_usd_names *names, const hw_usd_mapping *mapping) {
-    return is_wide(names, mapping) ? mapping
-                                   : finish_mapping(names, with_root_pair(names, mapping));
-}
-
-static const hw_usd_mapping *invert(hw_usd_names *names, const hw_usd_mapping *mapping) {
-    if (mapping->outer) {
-        return hw_usd_chain(names, invert(names, mapping->inner), invert(names, mapping->outer));
-    }
-    hw_usd_offset offset = mapping->offset;
-    hw_usd_mapping *inverse = begin_mapping(
-        names, mapping->count, (hw_usd_offset){-offset.shift / offset.scale, 1 / offset.scale});
-    inverse->stays_apart = mapping->stays_apart;
-    for (size_t i = 0; i < mapping->count; i++) {
-        add_pair(inverse, (hw_usd_pair){mapping->pairs[i].target, mapping->pairs[i].source});
-    }
-    return inverse;
+    return finish_mapping(names, result);
 }
 
 const hw_usd_mapping *hw_usd_transfer_mapping(hw_usd_names *names, const hw_usd_mapping *transfer,
                                               const hw_usd_mapping *arc) {
-    if (is_identity(names, transfer)) {
+    if (is_identity(names, transfer) || is_identity(names, arc)) {
         return arc;
     }
-    const hw_usd_mapping *inverse = invert(names, transfer);
-    const hw_usd_mapping *result = hw_usd_chain(names, transfer, hw_usd_chain(names, arc, inverse));
-    return is_wide(names, result) ? result : with_root_pair(names, result);
+    transfer = as_pairs(names, transfer, NULL);
+    arc = as_pairs(names, arc, NULL);
+    hw_usd_mapping *result = begin_mapping(names, 1 + arc->count + transfer->count, arc->offset);
+    add_pair(result, (hw_usd_pair){names->root, names->root});
+    for (size_t i = 0; i < arc->count; i++) {
+        add_pair(result, (hw_usd_pair){hw_usd_map(names, transfer, arc->pairs[i].source),
+                                       hw_usd_map(names, transfer, arc->pairs[i].target)});
+    }
+    // What `transfer` moves out of the instance must also leave the class.
+    for (const hw_usd_pair *move = transfer->pairs; move < transfer->pairs + transfer->count;
+         move++) {
+        const hw_usd_pair *instance = best_pair(arc, move->source, true);
+        if (instance && instance->source != names->root) {
+            hw_usd_path *in_class = hw_usd_unmap(names, arc, move->source);
+            add_pair(result, (hw_usd_pair){hw_usd_map(names, transfer, in_class), move->target});
+        }
+    }
+    return finish_mapping(names, result);
 }
 
 bool hw_usd_same_mapping(hw_usd_names *names, const hw_usd_mapping *a, const hw_usd_mapping *b) {

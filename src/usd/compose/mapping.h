@@ -4,7 +4,7 @@
 
 #include "usd/list.h"
 
-// A pair with one side NULL keeps the other from being mapped.
+// A target of NULL keeps the source from being mapped.
 typedef struct hw_usd_pair {
     hw_usd_path *source, *target;
 } hw_usd_pair;

@@ -58,10 +58,11 @@ static const char *conflict(const hw_usd_relocates *authored, const hw_map *targ
     return NULL;
 }
 
-// Undoes the relocates of ancestors, nearest first. Each can apply once, unless they form a cycle.
-static hw_usd_path *origin_of(hw_usd_names *names, const hw_usd_stack *stack, hw_usd_path *path) {
-    const hw_usd_path *ancestor = path;
-    for (size_t left = stack->relocates.all.count; ancestor && left;) {
+// Undoes the relocates of ancestors, nearest first. If those form a cycle, none is undone.
+static hw_usd_path *origin_of(hw_usd_names *names, const hw_usd_stack *stack, hw_usd_path *source) {
+    hw_usd_path *path = source;
+    size_t left = stack->relocates.all.count;
+    for (const hw_usd_path *ancestor = source; ancestor && left;) {
         const hw_usd_relocate *move =
             hw_usd_find_relocate(stack, &stack->relocates.by_target, ancestor);
         if (move) {
@@ -70,7 +71,7 @@ static hw_usd_path *origin_of(hw_usd_names *names, const hw_usd_stack *stack, hw
         }
         ancestor = move ? move->source : ancestor->parent;
     }
-    return path;
+    return left ? path : source;
 }
 
 void hw_usd_gather_relocates(hw_usd_library *library, hw_usd_stack *stack) {
