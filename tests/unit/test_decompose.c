@@ -132,6 +132,30 @@ TASK_TEST(the_threshold_holds_on_random_heaps) {
     }
 }
 
+// Corners on or just off a small lattice make needles, and coincident and coplanar triangles.
+TASK_TEST(degenerate_soups_take_few_hulls) {
+    const hw_vec3 scales[] = {{1, 1, 1}, {0.1, 0.3, 0.7}, {1, 1, 1e-3}, {1, 1e-9, 1}};
+    const double nudges[] = {0, 1e-15, 1e-9, -1e-6, 1e-3, 0.4};
+    hw_random random = {11};
+    for (int trial = 0; trial < 60; trial++) {
+        hw_vec3 vertices[12];
+        const hw_triangle triangles[] = {{{0, 1, 2}}, {{3, 4, 5}}, {{6, 7, 8}}, {{9, 10, 11}}};
+        for (int i = 0; i < 12; i++) {
+            hw_vec3 p = hw_scale(point_in_cube(&random), 2);
+            p = hw_v3(floor(p.x) + nudges[hw_random_below(&random, 6)], floor(p.y), floor(p.z));
+            vertices[i] = hw_mul(i == 2 && trial % 2 ? hw_lerp(vertices[0], vertices[1], 0.5) : p,
+                                 scales[trial % 4]);
+            vertices[i].z += 1e-9 * i * i;
+        }
+        hw_mesh soup = {vertices, 12, triangles, 1 + (size_t)trial / 15};
+        hw_options options = hw_default_options();
+        options.decompose.threshold = trial % 3 ? 0.1 : 0.3;
+        hw_hulls hulls = hw_compute_decomposition(task, arena, &soup, &options);
+        assert_in_range(hulls.count, 1, 5 * soup.triangle_count);
+        assert_true(hulls.error <= options.decompose.threshold);
+    }
+}
+
 TASK_TEST(a_bottle_stays_hollow_and_a_sealed_void_is_filled) {
     hw_mesh bin = make_bin(arena, 0.15);
     hw_mesh parts[] = {bin, make_box(arena, hw_v3(-1, -0.8, 0.4), hw_v3(0.75, 0.8, 0.5))};
@@ -246,6 +270,7 @@ int main(void) {
         cmocka_unit_test(a_bin_is_its_five_walls),
         cmocka_unit_test(a_torus_takes_few_hulls_at_each_threshold),
         cmocka_unit_test(the_threshold_holds_on_random_heaps),
+        cmocka_unit_test(degenerate_soups_take_few_hulls),
         cmocka_unit_test(a_bottle_stays_hollow_and_a_sealed_void_is_filled),
         cmocka_unit_test(a_quad_becomes_a_shell),
         cmocka_unit_test(caps_on_hulls_and_vertices_are_obeyed),

@@ -56,8 +56,21 @@ static bool share_edge(const corner *a, const corner *b, uint32_t shared[3]) {
     return count == 2;
 }
 
+// Rounding would put the corners that lie on a plane on either side of it at random, in a pattern
+// that no convex cell has. So the plane steps clear of them.
+static hw_plane clear_of_corners(const hw_cell *cell, hw_plane plane) {
+    const double clearance = 1e-10;
+    for (size_t i = 0; i < cell->corner_count;) {
+        bool touches = fabs(hw_plane_height(plane, cell->corners[i].position)) < clearance;
+        plane.offset += touches ? 3 * clearance : 0;
+        i = touches ? 0 : i + 1;
+    }
+    return plane;
+}
+
 static void cut_cell(hw_arena *out, const hw_space *space, const hw_cell *cell, hw_plane plane,
                      side_builder sides[2]) {
+    plane = clear_of_corners(cell, plane);
     HW_ARRAY(corner) halves[2] = {0};
     for (size_t i = 0; i < cell->corner_count; i++) {
         int side = hw_plane_height(plane, cell->corners[i].position) > 0;
@@ -243,6 +256,9 @@ void hw_check_part(const hw_problem *problem, hw_part *part) {
     // Removing slivers at the end moves a hull by less than its tolerance.
     double stick_out =
         part->cover.stick_out + problem->surface.error_metres + problem->hull_limits.tolerance;
-    part->fits = stick_out <= problem->threshold &&
-                 hw_hull_fits(&problem->space, &part->cover.mesh, problem->threshold);
+    // A hull this small is near the part's own points, so cutting always comes to an end.
+    hw_box box = hw_point_bounds(part->surface.vertices, part->point_count);
+    bool tiny = part->point_count > 0 && hw_distance(box.low, box.high) < problem->threshold / 16;
+    part->fits = tiny || (stick_out <= problem->threshold &&
+                          hw_hull_fits(&problem->space, &part->cover.mesh, problem->threshold));
 }

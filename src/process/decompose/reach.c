@@ -101,26 +101,29 @@ static bool has_near_triangle(survey *s, const hw_vec3 corners[3], hw_vec3 centr
 }
 
 static verdict judge_patch(survey *s, const hw_vec3 corners[3]) {
-    hw_vec3 centre = hw_scale(hw_add(corners[0], hw_add(corners[1], corners[2])), 1.0 / 3), site;
+    hw_vec3 centre = hw_scale(hw_add(corners[0], hw_add(corners[1], corners[2])), 1.0 / 3);
     double cell = s->space->lattice.cell_size;
     // Sites are rounded to a thirty-second of a cell.
     double limit = hw_max(0, s->limit - cell / 32);
-    bool has_site = hw_site_near(s->space, centre, &site);
-    if (has_site && furthest_corner_squared(corners, site) <= limit * limit) {
+    hw_site site = hw_site_near(s->space, centre);
+    if (site.certain && furthest_corner_squared(corners, site.position) <= limit * limit) {
         return SHALLOW;
     }
     double radius = sqrt(furthest_corner_squared(corners, centre));
-    double estimate = has_site ? hw_distance(centre, site) : INFINITY;
-    if (!s->measuring && has_site && estimate > limit + cell && cell < limit) {
-        return TOO_DEEP;
-    }
+    double estimate = hw_distance(centre, site.position);
+
     // From the cheapest way to the dearest, each while it has a chance: the grid on the halves, any
     // near triangle, and the nearest.
-    if (estimate < 0.85 * limit && radius > 0.3 * limit) {
+    if (site.certain && estimate < 0.85 * limit && radius > 0.3 * limit) {
         return UNSURE;
     }
     if (estimate < 1.1 * limit && radius > 0.1 * limit) {
-        return has_near_triangle(s, corners, centre, radius) ? SHALLOW : UNSURE;
+        if (has_near_triangle(s, corners, centre, radius)) {
+            return SHALLOW;
+        }
+        if (site.certain) {
+            return UNSURE;
+        }
     }
     return judge_exactly(s, corners, centre, radius);
 }
@@ -142,21 +145,37 @@ static bool survey_patch(survey *s, hw_vec3 a, hw_vec3 b, hw_vec3 c) {
     return survey_patch(s, apex, from, middle) && survey_patch(s, apex, middle, to);
 }
 
-// A probe is a node, and the deepest point of its pocket may be up to a cell away.
-static double climb_from(survey *s, hw_vec3 point) {
-    double cell = s->space->lattice.cell_size, depth = nearest_surface(s, point).distance;
-    size_t blocker = 0;
-    for (int round = 1; round <= 4 && depth <= s->limit; round++) {
-        double step = cell / (1 << round);
-        for (int way = 0; way < 6 && depth + 3.5 * step > s->limit; way++) {
+// A probe is a node, and the deepest point of its pocket may be up to a cell away. The climb ends
+// once it is past the limit, or cannot get there.
+static hw_vec3 climb_from(survey *s, hw_vec3 point, double *depth) {
+    s->hint = HW_NO_TRIANGLE; // So that the way taken depends on the probe alone.
+    *depth = nearest_surface(s, point).distance;
+    for (int round = 1; round <= 4; round++) {
+        double step = s->space->lattice.cell_size / (1 << round);
+        for (int way = 0; way < 6 && *depth <= s->limit && *depth + 3.5 * step > s->limit; way++) {
             hw_vec3 next = hw_add_scaled(point, hw_unit_axis(way / 2), way % 2 ? step : -step);
             double next_depth = nearest_surface(s, next).distance;
-            if (next_depth > depth && hw_hull_contains(s->hull, next, &blocker)) {
-                point = next, depth = next_depth;
+            if (next_depth > *depth) {
+                point = next, *depth = next_depth;
             }
         }
     }
-    return depth;
+    return point;
+}
+
+// A pocket whose deep point is outside the hull can only enter it through the surface.
+static bool survey_probe(survey *s, size_t index) {
+    atomic_bool *harmless = &s->space->harmless[index];
+    if (!s->measuring && atomic_load_explicit(harmless, memory_order_relaxed)) {
+        return true;
+    }
+    double depth;
+    hw_vec3 deepest = climb_from(s, s->space->probes[index], &depth);
+    s->hint = HW_NO_TRIANGLE;
+    if (!s->measuring && depth <= s->limit) {
+        atomic_store_explicit(harmless, true, memory_order_relaxed);
+    }
+    return !hw_hull_contains(s->hull, deepest, &(size_t){0}) || report_depth(s, depth);
 }
 
 static bool survey_pockets(survey *s) {
@@ -173,8 +192,7 @@ static bool survey_pockets(survey *s) {
     }
     for (size_t i = first; i < s->space->probe_count && probe[i].x <= box.high.x; i++) {
         if (hw_boxes_overlap(box, (hw_box){probe[i], probe[i]}) &&
-            hw_hull_contains(s->hull, probe[i], &blocker) &&
-            !report_depth(s, climb_from(s, probe[i]))) {
+            hw_hull_contains(s->hull, probe[i], &blocker) && !survey_probe(s, i)) {
             return false;
         }
     }

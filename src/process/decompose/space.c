@@ -86,13 +86,13 @@ HW_INLINE int32_t squared_steps(uint32_t site) {
     return x * x + y * y + z * z;
 }
 
-bool hw_site_near(const hw_space *space, hw_vec3 point, hw_vec3 *site) {
+hw_site hw_site_near(const hw_space *space, hw_vec3 point) {
     const hw_lattice *lattice = &space->lattice;
     hw_vec3 node = nearest_node(lattice, to_cells(space, point));
     uint32_t way = space->sites[node_index(lattice, node)];
     hw_vec3 steps = {field(way, 0), field(way, 1), field(way, 2)};
-    *site = from_cells(lattice, hw_add_scaled(node, steps, 1.0 / SITE_STEPS));
-    return way != NO_SITE && !(way & NEAR_CAP);
+    return (hw_site){from_cells(lattice, hw_add_scaled(node, steps, 1.0 / SITE_STEPS)),
+                     way != NO_SITE && !(way & NEAR_CAP)};
 }
 
 // The answer comes from a surrounding node that the point can see, or else from the back of a wall.
@@ -161,7 +161,7 @@ HW_INLINE void scan_triangle(const hw_space *space, uint32_t *sites, size_t tria
     double base = sqrt(lengths[first]);
     int rows = (int)(hw_length(hw_triangle_normal(a, b, apex)) / base / spacing) + 1;
     for (int row = 0; row < rows; row++) {
-        double rise = (row + 0.4) / rows;
+        double rise = (double)row / rows;
         int columns = (int)(base * (1 - rise) / spacing) + 1;
         hw_vec3 step = hw_scale(hw_sub(b, a), (1 - rise) / columns);
         hw_vec3 point = hw_add_scaled(hw_lerp(a, apex, rise), step, 0.5);
@@ -303,7 +303,8 @@ static void place_probes(hw_arena *out, hw_space *space, double threshold) {
             for (int z = 1; z + 1 < (int)size[2]; z++) {
                 bool peak = row[z] >= least_depth && row[z] < HW_DEEPEST &&
                             is_peak(row + z, (ptrdiff_t)size[2], (ptrdiff_t)(size[1] * size[2]));
-                if (peak || (on_stride && z % PROBE_STRIDE == 0 && row[z] >= least_depth)) {
+                if (peak || (on_stride && z % PROBE_STRIDE == 0 &&
+                             row[z] >= least_depth + HW_DEPTH_STEPS)) {
                     HW_PUSH(out, &probes, from_cells(lattice, hw_v3(x, y, z)));
                 }
             }
@@ -311,6 +312,7 @@ static void place_probes(hw_arena *out, hw_space *space, double threshold) {
     }
     space->probes = probes.items;
     space->probe_count = probes.count;
+    space->harmless = HW_ALLOC_ZERO(out, atomic_bool, probes.count);
 }
 
 static void prepare(hw_task *task, hw_arena *out, size_t step, void *user) {

@@ -5,6 +5,8 @@
 #ifndef HW_DECOMPOSE_SPACE_H
 #define HW_DECOMPOSE_SPACE_H
 
+#include <stdatomic.h>
+
 #include "geometry/bvh.h"
 #include "geometry/solid.h"
 
@@ -25,6 +27,8 @@ typedef struct hw_space {
     // Every pocket of space that is deeper than the threshold has one. In order of x.
     const hw_vec3 *probes;
     size_t probe_count;
+    // For each, whether its pocket has turned out not to be that deep. Any thread may set one.
+    atomic_bool *harmless;
 } hw_space;
 
 // The solid's longest side is about 2.
@@ -33,9 +37,13 @@ hw_space hw_map_space(hw_task *task, hw_arena *out, const hw_solid *solid, doubl
 // The nearest node. Points beyond the lattice get one on its border.
 size_t hw_node_near(const hw_space *space, hw_vec3 point);
 
-// A point of the solid that is nearly the closest to `point`. Returns false when the grid has none:
-// far from the solid, and near a cap, where the solid is only a guess.
-bool hw_site_near(const hw_space *space, hw_vec3 point, hw_vec3 *site);
+typedef struct hw_site {
+    hw_vec3 position; // More than eight cells away when the grid has none.
+    bool certain;     // Not so near a cap that the solid is only a guess.
+} hw_site;
+
+// A point of the solid that is nearly the closest to `point`.
+hw_site hw_site_near(const hw_space *space, hw_vec3 point);
 
 bool hw_is_inside(const hw_space *space, hw_vec3 point);
 
