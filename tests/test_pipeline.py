@@ -265,7 +265,9 @@ def test_inspect_reports_a_joint(cli):
     assert (hinge["name"], hinge["parent"], hinge["child"]) == ("/Cabinet/Hinge", "/Cabinet/Body", "/Cabinet/Door")
     assert hinge["dofs_limit"] == [approx([math.radians(-110), 0])]
     assert hinge["dofs_force_range"] == [[None, None]]
-    assert all(hinge[f"dofs_{name}"] == [0] for name in ["kp", "kv", "stiffness", "damping", "armature", "frictionloss"])
+    assert all(
+        hinge[f"dofs_{name}"] == [0] for name in ["kp", "kv", "stiffness", "damping", "armature", "frictionloss"]
+    )
     tree = cli.run("inspect", EXAMPLES / "cabinet.usda").stdout
     assert "\n      joint /Cabinet/Hinge: revolute, -1.92 to 0 rad, starts at -1.222\n" in tree
 
