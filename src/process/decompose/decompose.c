@@ -132,7 +132,7 @@ static hw_hulls finish_hulls(hw_task *task, hw_arena *out, const hw_problem *pro
     hw_parallel_for(task, out, parts.count, finish_hull, &f);
     double error = 0;
     for (size_t i = 0; i < parts.count; i++) {
-        error = hw_max(error, f.errors[i]);
+        error = hw_max(error, f.errors[i] + problem->repair_error);
     }
     hw_scratch_end(scratch);
     return (hw_hulls){f.hulls, parts.count, error, error * problem->metres_per_unit};

@@ -7,6 +7,8 @@
 #include "process/watertighten.h"
 
 static const double LEAST_THRESHOLD = 0.001;
+// Leaves room for hulls to be written in single precision.
+static const double ROUNDING_MARGIN = 0.999;
 // The map of space needs no finer grid than this threshold gives to measure one hull.
 static const double COARSE_THRESHOLD = 0.15;
 
@@ -34,7 +36,8 @@ static hw_solid find_solid(hw_arena *out, const hw_mesh *mesh, hw_preprocess_mod
     hw_solid solid = hw_make_solid(out, mesh);
     if (mode == HW_PREPROCESS_OFF && !solid.was_clean) {
         hw_mesh input = hw_solid_original(&solid);
-        return (hw_solid){input, .sheet_count = input.triangle_count, .bounds = solid.bounds};
+        return (hw_solid){input, .sheet_count = input.triangle_count, .bounds = solid.bounds,
+                          .crack_width = solid.crack_width};
     }
     return solid;
 }
@@ -134,7 +137,10 @@ hw_problem hw_pose_problem(hw_task *task, hw_arena *out, const hw_mesh *mesh,
     if (to_be_cut && solid.part_count > 1) {
         fill_sealed_voids(out, &solid);
     }
-    double threshold = problem.threshold = unit_threshold(task, asked, problem.metres_per_unit);
+    double threshold = unit_threshold(task, asked, problem.metres_per_unit);
+    problem.repair_error = solid.crack_width / problem.metres_per_unit;
+    threshold = problem.threshold =
+        hw_max(ROUNDING_MARGIN * threshold - problem.repair_error, threshold / 2);
     problem.hull_price = HULL_PRICE * threshold * threshold;
     problem.hull_limits = (hw_hull_limits){
         HULL_TOLERANCE * hw_min(threshold, LOOSE_THRESHOLD), (size_t)asked->max_ch_vertex,

@@ -11,6 +11,8 @@ typedef struct hw_problem {
     hw_affine to_input;
     double metres_per_unit;
     hw_space space;
+    double
+        repair_error; // How far the solid strays from the input, which `threshold` leaves room for.
 
     hw_surface surface; // What is cut up and covered: the solid's own, or a likeness of it.
 
