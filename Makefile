@@ -1,7 +1,7 @@
 # make           the program, at build/hullwright, and the libraries
 # make demo      converts and draws the examples
 # make test      the C tests, then the Python tests
-# make bench     compares speed and quality with other tools
+# make bench     compares speed and quality with other tools, on the files or folders in ASSETS
 # make install   under PREFIX
 # make docs      rewrites docs/options.md from the option tables
 #
@@ -12,6 +12,7 @@ PREFIX ?= /usr/local
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CMAKE_FLAGS ?=
 PYTEST_FLAGS ?=
+ASSETS ?= examples
 PYTHON ?= .venv/bin/python
 
 BUILD_PACKAGES = g++ cmake ninja-build pkg-config libassimp-dev libdraco-dev libexpat1-dev \
@@ -50,7 +51,9 @@ test: $(ENVIRONMENT)
 	$(WITH_BUILD) $(PYTHON) -m pytest $(PYTEST_FLAGS)
 
 bench: all $(ENVIRONMENT)
-	$(WITH_BUILD) $(PYTHON) bench/run.py
+	@sh cmake/install-packages.sh libgl1
+	$(PYTHON) -m pip install --quiet -r bench/requirements.txt
+	$(WITH_BUILD) $(PYTHON) bench/run.py $(ASSETS)
 
 install: all
 	cmake --install $(BUILD)
