@@ -10,7 +10,9 @@
 enum {
     WIDTH = 8,
     AXIS_BITS = 10,
-    SHORT_RUN = 96, // Below this, insertion beats a radix sort.
+    LEAST_PIECES = 3,
+    EXTRA_PIECES = 3, // The most, on average, for each triangle.
+    SHORT_RUN = 96,   // Below this, insertion beats a radix sort.
     // Below this depth runs are halved by count, which ends within 11 more levels.
     MAX_SPATIAL_DEPTH = 20,
     STACK_SIZE = (WIDTH - 1) * (MAX_SPATIAL_DEPTH + 12) + 1,
@@ -43,7 +45,8 @@ typedef struct run {
 typedef struct builder {
     hw_arena *scratch;
     const small_box *boxes;
-    uint64_t *keys, *spare; // A Morton code above an item.
+    const uint32_t *owners; // The item of each box, or NULL if that is its index.
+    uint64_t *keys, *spare; // A Morton code above the index of a box.
     HW_ARRAY(bvh_node) nodes;
 } builder;
 
@@ -184,7 +187,7 @@ static small_box build_node(builder *b, run items, int depth) {
         if (i < count && parts[i].end - parts[i].begin == 1) {
             child = (uint32_t)b->keys[parts[i].begin];
             box = b->boxes[child];
-            child |= ITEM_FLAG;
+            child = (b->owners ? b->owners[child] : child) | ITEM_FLAG;
         } else if (i < count) {
             child = (uint32_t)b->nodes.count;
             box = build_node(b, parts[i], depth + 1);
@@ -201,7 +204,7 @@ static small_box build_node(builder *b, run items, int depth) {
 }
 
 static hw_bvh begin_tree(hw_task *task, hw_box bounds, size_t count) {
-    if (count >= ITEM_FLAG) {
+    if (count >= ITEM_FLAG / (EXTRA_PIECES + 2)) {
         hw_fail(task, HW_ERROR_LIMIT, "%zu items are too many to search", count);
     }
     hw_bvh bvh = {.bounds = bounds, .scale = 1, .avx2 = hw_use_avx2(task)};
@@ -213,7 +216,7 @@ static hw_bvh begin_tree(hw_task *task, hw_box bounds, size_t count) {
 }
 
 static builder begin_builder(hw_arena *scratch, const small_box *boxes, size_t count) {
-    builder b = {scratch, boxes, HW_ALLOC(scratch, uint64_t, count),
+    builder b = {scratch, boxes, NULL, HW_ALLOC(scratch, uint64_t, count),
                  HW_ALLOC(scratch, uint64_t, count)};
     for (size_t i = 0; i < count; i++) {
         b.keys[i] = i;
@@ -222,27 +225,91 @@ static builder begin_builder(hw_arena *scratch, const small_box *boxes, size_t c
 }
 
 static const bvh_node *build_nodes(hw_arena *out, hw_arena *scratch, const small_box *boxes,
-                                   size_t count) {
+                                   const uint32_t *owners, size_t count) {
     builder b = begin_builder(scratch, boxes, count);
+    b.owners = owners;
     HW_RESERVE(scratch, &b.nodes, count / 4 + 1);
     build_node(&b, (run){0, (uint32_t)count}, 0);
     return HW_COPY(out, bvh_node, b.nodes.items, b.nodes.count);
 }
 
+// Gives each triangle its box, and the root of the surface that the box wastes around it. Returns
+// the number of pieces to cut for each unit of that, which is what makes a search cheapest.
+static float box_triangles(const hw_bvh *bvh, small_box *boxes, float *wastes) {
+    size_t count = bvh->mesh.triangle_count;
+    double shadows = 0;
+    double total_waste = 0;
+    for (size_t i = 0; i < count; i++) {
+        hw_vec3 a = hw_corner(&bvh->mesh, i, 0);
+        hw_vec3 b = hw_corner(&bvh->mesh, i, 1);
+        hw_vec3 c = hw_corner(&bvh->mesh, i, 2);
+        boxes[i] = (small_box){to_local(bvh, hw_vec3_min(a, hw_vec3_min(b, c))),
+                               to_local(bvh, hw_vec3_max(a, hw_vec3_max(b, c)))};
+        hw_vec3 normal = hw_vec3_abs(
+            hw_cross(hw_scale(hw_sub(b, a), bvh->scale), hw_scale(hw_sub(c, a), bvh->scale)));
+        double shadow = normal.x + normal.y + normal.z;
+        f32x4 size = boxes[i].high - boxes[i].low;
+        double surface = size[0] * size[1] + size[1] * size[2] + size[2] * size[0];
+        wastes[i] = (float)sqrt(hw_max(surface - shadow, 0));
+        shadows += shadow;
+        total_waste += wastes[i];
+    }
+    if (!(total_waste > 0)) {
+        return 0;
+    }
+    // A piece costs about as much as an average triangle does.
+    return (float)hw_min(sqrt((double)count / shadows), EXTRA_PIECES * (double)count / total_waste);
+}
+
+// The boxes of equal slices across the triangle's longest side.
+static void box_slices(const hw_bvh *bvh, size_t triangle, size_t count, small_box *boxes) {
+    hw_vec3 p[3];
+    hw_longest_side_first(&bvh->mesh, triangle, p);
+    hw_vec3 base = hw_sub(p[1], p[0]);
+    double apex = hw_dot(hw_sub(p[2], p[0]), base) / hw_length_squared(base);
+    small_box start = {to_local(bvh, p[0]), to_local(bvh, p[0])};
+    for (size_t i = 0; i < count; i++) {
+        double t = (double)(i + 1) / (double)count;
+        f32x4 bottom = to_local(bvh, hw_lerp(p[0], p[1], t));
+        f32x4 top = to_local(bvh, t <= apex ? hw_lerp(p[0], p[2], t / apex)
+                                            : hw_lerp(p[1], p[2], (1 - t) / (1 - apex)));
+        small_box end = join((small_box){bottom, bottom}, (small_box){top, top});
+        boxes[i] = join(start, end);
+        if (apex <= t && apex >= (double)i / (double)count) {
+            boxes[i] = join(boxes[i], (small_box){to_local(bvh, p[2]), to_local(bvh, p[2])});
+        }
+        start = end;
+    }
+}
+
+// A long, slanted sliver has a box that is nearly all empty, so it goes in as several slices.
 hw_bvh hw_bvh_build(hw_arena *out, const hw_mesh *mesh) {
     hw_task *task = hw_arena_task(out);
-    hw_bvh bvh = begin_tree(task, hw_mesh_bounds(mesh), mesh->triangle_count);
+    size_t count = mesh->triangle_count;
+    hw_bvh bvh = begin_tree(task, hw_mesh_bounds(mesh), count);
     bvh.mesh = *mesh;
     hw_arena *scratch = hw_scratch_begin(task);
-    small_box *boxes = HW_ALLOC(scratch, small_box, mesh->triangle_count);
-    for (size_t i = 0; i < mesh->triangle_count; i++) {
-        hw_vec3 a = hw_corner(mesh, i, 0);
-        hw_vec3 b = hw_corner(mesh, i, 1);
-        hw_vec3 c = hw_corner(mesh, i, 2);
-        boxes[i] = (small_box){to_local(&bvh, hw_vec3_min(a, hw_vec3_min(b, c))),
-                               to_local(&bvh, hw_vec3_max(a, hw_vec3_max(b, c)))};
+    HW_ARRAY(small_box) boxes = {0};
+    HW_ARRAY(uint32_t) owners = {0};
+    HW_RESERVE(scratch, &boxes, count + count / 8);
+    float *wastes = HW_ALLOC(scratch, float, count);
+    float pieces_per_waste = box_triangles(&bvh, boxes.items, wastes);
+    HW_RESERVE(scratch, &owners, boxes.capacity);
+    boxes.count = owners.count = count;
+    for (uint32_t i = 0; i < count; i++) {
+        owners.items[i] = i;
+        size_t pieces = (size_t)(wastes[i] * pieces_per_waste);
+        if (pieces >= LEAST_PIECES) {
+            HW_RESERVE(scratch, &boxes, boxes.count + pieces);
+            box_slices(&bvh, i, pieces, boxes.items + boxes.count);
+            boxes.count += pieces - 1;
+            boxes.items[i] = boxes.items[boxes.count];
+            while (owners.count < boxes.count) {
+                HW_PUSH(scratch, &owners, i);
+            }
+        }
     }
-    bvh.nodes = build_nodes(out, scratch, boxes, mesh->triangle_count);
+    bvh.nodes = build_nodes(out, scratch, boxes.items, owners.items, boxes.count);
     hw_scratch_end(scratch);
     return bvh;
 }
@@ -259,7 +326,7 @@ hw_bvh hw_bvh_build_boxes(hw_arena *out, const hw_box *boxes, size_t count) {
     for (size_t i = 0; i < count; i++) {
         local[i] = (small_box){to_local(&bvh, boxes[i].low), to_local(&bvh, boxes[i].high)};
     }
-    bvh.nodes = build_nodes(out, scratch, local, count);
+    bvh.nodes = build_nodes(out, scratch, local, NULL, count);
     hw_scratch_end(scratch);
     return bvh;
 }
@@ -498,9 +565,13 @@ HW_INLINE double try_nearest(uint32_t triangle, double limit, void *user) {
     if (triangle == query->best.triangle) {
         return limit;
     }
-    hw_vec3 closest = hw_closest_on_triangle(query->point, hw_corner(query->mesh, triangle, 0),
-                                             hw_corner(query->mesh, triangle, 1),
-                                             hw_corner(query->mesh, triangle, 2));
+    hw_vec3 a = hw_corner(query->mesh, triangle, 0);
+    hw_vec3 b = hw_corner(query->mesh, triangle, 1);
+    hw_vec3 c = hw_corner(query->mesh, triangle, 2);
+    if (hw_surely_beyond(query->point, a, b, c, limit)) {
+        return limit;
+    }
+    hw_vec3 closest = hw_closest_on_triangle(query->point, a, b, c);
     double squared = hw_distance_squared(query->point, closest);
     if (squared >= limit) {
         return limit;
@@ -569,6 +640,11 @@ HW_INLINE double try_hit(uint32_t triangle, double limit, void *user) {
     double t = hw_dot(weights, hw_v3(a.z, b.z, c.z)) / whole;
     if (!(t > query->ray.near && t < limit)) {
         return limit;
+    }
+    for (size_t i = 0; i < query->count; i++) {
+        if (query->hits[i].triangle == triangle) {
+            return limit;
+        }
     }
     query->count += query->count < query->capacity;
     size_t at = query->count - 1;

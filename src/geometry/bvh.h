@@ -10,6 +10,20 @@
 
 #define HW_NO_TRIANGLE UINT32_MAX
 
+// A triangle's corners in their order, starting so that the first two are the furthest apart.
+static inline void hw_longest_side_first(const hw_mesh *mesh, size_t triangle, hw_vec3 corners[3]) {
+    hw_vec3 a = hw_corner(mesh, triangle, 0);
+    hw_vec3 b = hw_corner(mesh, triangle, 1);
+    hw_vec3 c = hw_corner(mesh, triangle, 2);
+    hw_vec3 squares = {hw_distance_squared(a, b), hw_distance_squared(b, c),
+                       hw_distance_squared(c, a)};
+    double longest = hw_max_component(squares);
+    int first = squares.x == longest ? 0 : squares.y == longest ? 1 : 2;
+    for (int k = 0; k < 3; k++) {
+        corners[k] = hw_corner(mesh, triangle, (first + k) % 3);
+    }
+}
+
 typedef struct hw_bvh {
     hw_mesh mesh; // Borrowed. Empty in a tree over boxes.
     hw_box bounds;
@@ -62,7 +76,8 @@ bool hw_bvh_blocked(const hw_bvh *bvh, hw_ray ray);
 size_t hw_bvh_cast_all(const hw_bvh *bvh, hw_ray ray, hw_hit *hits, size_t capacity);
 
 // The visits below serve both kinds of tree: `item` is the index of a triangle or a box. They may
-// also offer an item whose box misses by a millionth of the tree's size.
+// also offer an item whose box misses by a millionth of the tree's size. A long, slanted triangle
+// has a box for each of several slices instead, and may be offered once for each.
 
 // Offers each item whose box overlaps `box`, until `visit` returns false.
 typedef bool hw_overlap_fn(uint32_t item, void *user);

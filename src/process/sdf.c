@@ -42,27 +42,19 @@ typedef struct packet_search {
 
 static flat_triangle flatten(const hw_bvh *bvh, size_t triangle) {
     hw_vec3 corners[3];
-    double squares[3];
-    for (int k = 0; k < 3; k++) {
-        corners[k] = hw_scale(hw_sub(hw_corner(&bvh->mesh, triangle, k), bvh->centre), bvh->scale);
-    }
-    int first = 0;
-    for (int k = 0; k < 3; k++) {
-        squares[k] = hw_distance_squared(corners[k], corners[(k + 1) % 3]);
-        first = squares[k] > squares[first] ? k : first;
-    }
-    hw_vec3 origin = corners[first];
-    hw_vec3 base = hw_sub(corners[(first + 1) % 3], origin);
-    hw_vec3 apex = hw_sub(corners[(first + 2) % 3], origin);
-    hw_vec3 x = squares[first] > 0 ? hw_normalize(base) : hw_unit_axis(0);
+    hw_longest_side_first(&bvh->mesh, triangle, corners);
+    hw_vec3 origin = hw_scale(hw_sub(corners[0], bvh->centre), bvh->scale);
+    hw_vec3 base = hw_scale(hw_sub(corners[1], corners[0]), bvh->scale);
+    hw_vec3 apex = hw_scale(hw_sub(corners[2], corners[0]), bvh->scale);
+    hw_vec3 x = hw_length_squared(base) > 0 ? hw_normalize(base) : hw_unit_axis(0);
     hw_vec3 z = hw_cross(x, apex);
     z = hw_length(z) > ON_SURFACE ? hw_normalize(z) : hw_perpendicular(x);
     hw_vec3 axes[3] = {x, hw_cross(z, x), z};
     flat_triangle flat = {
         .base = (float)hw_dot(base, x),
         .apex = {(float)hw_dot(apex, x), (float)hw_dot(apex, axes[1])},
-        .inverse_squares = {(float)(1 / hw_max(squares[(first + 2) % 3], 1e-30)),
-                            (float)(1 / hw_max(squares[(first + 1) % 3], 1e-30))}};
+        .inverse_squares = {(float)(1 / hw_max(hw_length_squared(apex), 1e-30)),
+                            (float)(1 / hw_max(hw_distance_squared(apex, base), 1e-30))}};
     for (int k = 0; k < 3; k++) {
         flat.origin[k] = (float)hw_component(origin, k);
         for (int row = 0; row < 3; row++) {

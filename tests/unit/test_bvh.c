@@ -25,6 +25,8 @@ TASK_TEST(closest_point_is_optimal) {
         corners[2] = i % 4 ? random_point(&random, 1) : hw_lerp(corners[0], corners[1], i % 3);
         hw_vec3 point = random_point(&random, 2);
         hw_vec3 closest = hw_closest_on_triangle(point, corners[0], corners[1], corners[2]);
+        double squared = hw_distance_squared(point, closest);
+        assert_false(hw_surely_beyond(point, corners[0], corners[1], corners[2], squared));
         double parts = 0;
         for (int k = 0; k < 3; k++) {
             assert_true(hw_dot(hw_sub(point, closest), hw_sub(corners[k], closest)) < 1e-12);
@@ -101,6 +103,39 @@ TASK_TEST(a_ray_meets_the_walls_of_a_torus_in_order) {
     assert_false(hw_bvh_blocked(&bvh, ray));
 }
 
+// Each is cut into slices, and must still be found all along, and hit only once.
+TASK_TEST(slanted_slivers_are_found_everywhere) {
+    enum { COUNT = 200 };
+    hw_random random = {5};
+    hw_vec3 points[3 * COUNT];
+    hw_triangle triangles[COUNT];
+    for (uint32_t i = 0; i < 3 * COUNT; i++) {
+        points[i] = random_point(&random, 1);
+        if (i % 3 == 2) {
+            points[i] = hw_add_scaled(
+                hw_lerp(points[i - 2], points[i - 1], hw_random_real(&random)), points[i], 0.03);
+        }
+        triangles[i / 3].v[i % 3] = i;
+    }
+    hw_mesh mesh = {points, HW_COUNT_OF(points), triangles, COUNT};
+    hw_bvh bvh = hw_bvh_build(arena, &mesh);
+    for (size_t i = 0; i < 5000; i++) {
+        size_t t = i % COUNT;
+        hw_vec3 point =
+            hw_lerp(hw_corner(&mesh, t, 0), hw_corner(&mesh, t, 1), hw_random_real(&random));
+        point = hw_lerp(point, hw_corner(&mesh, t, 2), hw_random_real(&random));
+        assert_int_equal(hw_bvh_nearest(&bvh, point, 1e-9, HW_NO_TRIANGLE).triangle, t);
+        hw_hit hits[8];
+        hw_ray ray = {point, random_point(&random, 1), -0.05, 0.05};
+        int found = 0;
+        for (size_t k = hw_bvh_cast_all(&bvh, ray, hits, 8); k-- > 0;) {
+            found += hits[k].triangle == t;
+            assert_true(k == 0 || hits[k - 1].t <= hits[k].t);
+        }
+        assert_int_equal(found, 1);
+    }
+}
+
 static bool mark_item(uint32_t item, void *user) {
     ((int *)user)[item]++;
     return true;
@@ -152,6 +187,7 @@ int main(void) {
         cmocka_unit_test(nearest_matches_a_full_scan),
         cmocka_unit_test(rays_do_not_slip_through_corners_or_edges),
         cmocka_unit_test(a_ray_meets_the_walls_of_a_torus_in_order),
+        cmocka_unit_test(slanted_slivers_are_found_everywhere),
         cmocka_unit_test(visits_offer_each_touching_box_once),
         cmocka_unit_test(an_empty_tree_finds_nothing),
     };

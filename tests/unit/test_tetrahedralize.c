@@ -318,7 +318,7 @@ TASK_TEST(hopeless_work_is_refused) {
     assert_fails(task, fill_finely, &cube, HW_ERROR_LIMIT, "raise tet_size_ratio or max_tets");
     const hw_vec3 line[] = {{0, 0, 0}, {1, 0, 0}, {2, 0, 0}};
     assert_fails(task, fill_finely, &(hw_mesh){line, 3, &(hw_triangle){{0, 1, 2}}, 1},
-                 HW_ERROR_INPUT, "no area");
+                 HW_ERROR_INPUT, "a line or a point");
 }
 
 static bool cancel_at_once(const char *stage, double fraction, void *user) {

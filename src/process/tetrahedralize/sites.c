@@ -74,12 +74,9 @@ static void scatter_on_creases(scatter *s) {
 // In rows along the longest side, so that a needle costs no more than its length.
 static void scatter_on_triangle(scatter *s, hw_layer layer, uint32_t triangle, double side) {
     const hw_mesh *mesh = hw_layer_mesh(s->shape, layer);
-    hw_vec3 p[3] = {hw_corner(mesh, triangle, 0), hw_corner(mesh, triangle, 1),
-                    hw_corner(mesh, triangle, 2)};
-    hw_vec3 squares = {hw_distance_squared(p[1], p[2]), hw_distance_squared(p[2], p[0]),
-                       hw_distance_squared(p[0], p[1])};
-    double longest = hw_max_component(squares);
-    int apex = squares.x == longest ? 0 : squares.y == longest ? 1 : 2;
+    hw_vec3 p[3];
+    hw_longest_side_first(mesh, triangle, p);
+    double longest = hw_distance_squared(p[0], p[1]);
     hw_vec3 normal = hw_triangle_normal(p[0], p[1], p[2]);
     double twice_area = hw_length(normal);
     if (twice_area == 0) {
@@ -91,12 +88,12 @@ static void scatter_on_triangle(scatter *s, hw_layer layer, uint32_t triangle, d
     bool has_own_cells = height_steps > 1;
     // A needle has no rim, so its coat is sampled from the sides as well.
     bool is_needle = layer == HW_SHEET_COAT && twice_area < NEEDLE_SHARE * longest;
-    hw_vec3 sideways = hw_normalize(hw_cross(normal, hw_sub(p[(apex + 1) % 3], p[(apex + 2) % 3])));
+    hw_vec3 sideways = hw_normalize(hw_cross(normal, hw_sub(p[0], p[1])));
     int rows = steps_in(height_steps);
     for (int row = 0; row < rows; row++) {
         double up = is_needle ? 0 : rows > 1 ? (row + 0.5) / rows : 1.0 / 3;
-        hw_vec3 start = hw_lerp(p[(apex + 1) % 3], p[apex], up);
-        hw_vec3 end = hw_lerp(p[(apex + 2) % 3], p[apex], up);
+        hw_vec3 start = hw_lerp(p[0], p[2], up);
+        hw_vec3 end = hw_lerp(p[1], p[2], up);
         int count = steps_in(base_steps * (1 - up));
         for (int k = 0; k < count; k++) {
             hw_vec3 point = hw_lerp(start, end, (k + 0.5) / count);

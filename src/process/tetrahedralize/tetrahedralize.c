@@ -107,9 +107,6 @@ static void begin_job(job *j, const hw_mesh *mesh) {
     hw_shape *shape = &j->shape;
     shape->solid = hw_make_solid(
         j->arena, &(hw_mesh){points, mesh->vertex_count, mesh->triangles, mesh->triangle_count});
-    if (!(hw_mesh_area(&shape->solid.mesh) > 0)) {
-        hw_fail(j->task, HW_ERROR_INPUT, "the mesh has no area, so there is nothing to fill");
-    }
     choose_size(j);
     j->allowed_error = shape->tolerance = j->options->tet.tet_tolerance;
     shape->spacing_per_thickness = hw_spacing_per_thickness(j->options->tet.mindihedral);
