@@ -156,7 +156,13 @@ class Generator:
             yield f"subLayers = [{', '.join(asset + self.offset() for asset in assets)}]"
         if self.uses("relocates", 3):
             sources = dict.fromkeys(self.path((1, 1, 2)) for _ in range(self.random.randint(1, 3)))
-            moves = (f"<{source}>: <{self.path_near(source) if self.chance(0.9) else ''}>" for source in sources)
+            moves, earlier = [], []
+            for source in sources:
+                target = self.path_near(source) if self.chance(0.9) else ""
+                # What OpenUSD makes of relocates that lead round in a circle depends on the order of a hash table.
+                if not (target and any(other.startswith(f"{target}/") for other in earlier)):
+                    moves.append(f"<{source}>: <{target}>")
+                    earlier.append(source)
             yield f"relocates = {{{', '.join(moves)}}}"
 
     def texts(self):

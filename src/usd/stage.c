@@ -194,9 +194,26 @@ static void copy_children(builder *b, hw_usd_prim *prim, const hw_usd_prim *mode
     prim->children = children;
 }
 
+// The same in any order. OpenUSD keeps instances apart even by selections that have no effect.
+static uint64_t hash_selections(builder *b, const hw_usd_prim *prim) {
+    hw_usd_query query = hw_usd_begin_query(b->composer.scratch, prim, NULL);
+    hw_usd_value selections =
+        hw_usd_query_metadata(&query, b->stage->library.keys[HW_USD_KEY_VARIANT_SELECTION]);
+    uint64_t hash = 0;
+    for (size_t i = 0; hw_usd_is_dictionary(selections) && i < selections.count; i++) {
+        const hw_usd_entry *entry = (const hw_usd_entry *)selections.data + i;
+        const char *choice = hw_usd_string_of(entry->value);
+        const char *text = hw_format(query.out, "%s=%s", entry->key, choice ? choice : "");
+        hash += hw_hash_bytes(text, strlen(text));
+    }
+    return hash;
+}
+
 // Instances whose shared nodes are the same have the same descendants.
-static hw_map_value *find_prototype(builder *b) {
+static hw_map_value *find_prototype(builder *b, const hw_usd_prim *prim) {
     hw_text key = {.arena = b->composer.scratch};
+    uint64_t selections = hash_selections(b, prim);
+    hw_append_bytes(&key, &selections, sizeof selections);
     for (size_t i = 0; i < b->nodes.count; i++) {
         const hw_usd_node *node = b->nodes.items[i];
         if (hw_usd_is_shared(node)) {
@@ -214,7 +231,7 @@ static bool is_within(const hw_usd_prim *prim, const hw_usd_prim *top) {
 
 static void compose_prim(builder *b, hw_usd_prim *prim, hw_usd_node *root) {
     describe(b, prim, root);
-    hw_map_value *prototype = prim->is_instance ? find_prototype(b) : NULL;
+    hw_map_value *prototype = prim->is_instance ? find_prototype(b, prim) : NULL;
     if (prototype && !prototype->pointer) {
         prototype->pointer = prim;
     }

@@ -86,43 +86,58 @@ const void *hw_usd_take_compressed(hw_usd_cursor *cursor, uint64_t count, size_t
 }
 
 // The coding is the commonest step, two bits for each integer, and the other steps, at a quarter,
-// half or all of the width. Returns where they stop, and may read eight past `end`.
-static inline const uint8_t *decode_steps(const uint8_t *coded, const uint8_t *end, void *integers,
-                                          size_t count, size_t size) {
+// half or all of the width. This writes whole groups of four, and may read a group and a word past
+// `end`. Returns where the steps stop.
+__attribute__((always_inline)) static inline const uint8_t *
+decode_steps(const uint8_t *coded, const uint8_t *end, char *integers, size_t groups, size_t size) {
     uint64_t common = 0, total = 0;
     memcpy(&common, coded, size);
-    const uint8_t *codes = coded + size;
-    const uint8_t *next = codes + (count + CODES_PER_BYTE - 1) / CODES_PER_BYTE;
-    for (size_t i = 0; i < count && next <= end; i++) {
-        unsigned code = codes[i / CODES_PER_BYTE] >> (2 * (i % CODES_PER_BYTE)) & 3;
-        // Branches on the code would be mispredicted, so every width takes one path.
-        unsigned bytes = (unsigned)(size << code) >> 3 & -(unsigned)(code != 0);
-        unsigned shift = (64 - 8 * bytes) & 63;
-        uint64_t word;
-        memcpy(&word, next, sizeof word);
-        uint64_t step = (uint64_t)((int64_t)(word << shift) >> shift);
-        uint64_t is_common = -(uint64_t)(code == 0);
-        total += (common & is_common) | (step & ~is_common);
-        next += bytes;
-        memcpy((char *)integers + i * size, &total, size);
+    // Branches on a code would be mispredicted, so tables give its width and its sign bit.
+    const size_t widths[] = {0, size / 4, size / 2, size};
+    const uint64_t signs[] = {0, UINT64_C(1) << (2 * size - 1), UINT64_C(1) << (4 * size - 1),
+                              UINT64_C(1) << (8 * size - 1)};
+    const uint64_t masks[] = {0, 2 * signs[1] - 1, 2 * signs[2] - 1, 2 * signs[3] - 1};
+    const uint64_t biases[] = {common, -signs[1], -signs[2], -signs[3]};
+    const uint8_t *next = coded + size + groups;
+    for (size_t group = 0; group < groups && next <= end; group++) {
+        unsigned codes = coded[size + group];
+        // Face sizes are mostly runs of one number.
+        if (!codes) {
+            for (size_t i = 0; i < CODES_PER_BYTE; i++, integers += size) {
+                total += common;
+                memcpy(integers, &total, size);
+            }
+            continue;
+        }
+#pragma GCC unroll 4
+        for (size_t i = 0; i < CODES_PER_BYTE; i++, integers += size) {
+            unsigned code = codes >> 2 * i & 3;
+            uint64_t word;
+            memcpy(&word, next, sizeof word);
+            total += ((word & masks[code]) ^ signs[code]) + biases[code];
+            next += widths[code];
+            memcpy(integers, &total, size);
+        }
     }
     return next;
 }
 
 void *hw_usd_take_integers(hw_usd_cursor *cursor, uint64_t count, size_t size) {
     size_t block_size = take_block_size(cursor, count, size, CODES_PER_BYTE);
-    void *integers = hw_alloc(cursor->arena, count, size);
+    size_t groups = (count + CODES_PER_BYTE - 1) / CODES_PER_BYTE;
+    char *integers = hw_alloc(cursor->arena, groups, CODES_PER_BYTE * size);
     if (!count) {
         cursor->position += block_size;
         return integers;
     }
     hw_arena *scratch = hw_scratch_begin(hw_arena_task(cursor->arena));
-    size_t longest = size + count / CODES_PER_BYTE + 1 + count * size;
-    hw_bytes coded = expand(cursor, scratch, block_size, longest + sizeof(uint64_t));
+    size_t longest = size + groups + count * size;
+    hw_bytes coded =
+        expand(cursor, scratch, block_size, longest + CODES_PER_BYTE * size + sizeof(uint64_t));
     const uint8_t *start = (const uint8_t *)coded.data;
     const uint8_t *end = start + hw_min_size(coded.size, longest);
-    if ((size == 4 ? decode_steps(start, end, integers, count, 4)
-                   : decode_steps(start, end, integers, count, 8)) > end) {
+    if ((size == 4 ? decode_steps(start, end, integers, groups, 4)
+                   : decode_steps(start, end, integers, groups, 8)) > end) {
         hw_usd_damaged(cursor, "compressed integers are cut short");
     }
     hw_scratch_end(scratch);
