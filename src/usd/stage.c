@@ -149,6 +149,42 @@ static hw_usd_list child_names(builder *b, bool is_instance) {
     return hw_usd_apply_edit(scratch, names, HW_USD_DELETE, banned);
 }
 
+// Sums up the specs that give a prim its children, and leaves the composer as it was.
+static uint64_t hash_parent_specs(hw_usd_composer *composer, hw_usd_node *parent,
+                                  const char *name) {
+    size_t node_count = composer->node_count;
+    const hw_usd_node *root = hw_usd_index_child(composer, parent, name);
+    uint64_t hash = 0;
+    for (const hw_usd_node *node = root; node; node = hw_usd_next_node(node, root)) {
+        for (size_t i = 0; hw_usd_contributes(node) && i < node->site.stack->members.count; i++) {
+            const hw_usd_spec *spec =
+                hw_usd_find_spec(node->site.stack->members.items[i].layer, node->site.path);
+            if (spec && (spec->child_count || hw_usd_has_key(spec->fields, HW_USD_KEY_ACTIVE))) {
+                hash = hw_hash_integer(hash + (uintptr_t)spec);
+            }
+        }
+    }
+    composer->node_count = node_count;
+    return hash;
+}
+
+// A few nested references can stand for billions of prims. When one child has come to `size` prims,
+// later ones that are made of the same specs will too, so they need not be built to be refused.
+static void check_siblings_fit(builder *b, const hw_usd_prim *child, hw_usd_node *parent,
+                               size_t size) {
+    const hw_usd_prim *end = child->parent->children + child->parent->child_count;
+    size_t total = b->stage->prim_count;
+    if (total + size * (size_t)(end - child - 1) <=
+        (size_t)hw_task_config(b->composer.task)->limits.max_prims) {
+        return;
+    }
+    uint64_t hash = hash_parent_specs(&b->composer, parent, child->name);
+    while (++child < end) {
+        total += hash_parent_specs(&b->composer, parent, child->name) == hash ? size : 0;
+    }
+    HW_CHECK_LIMIT(b->composer.task, max_prims, total, "prims");
+}
+
 static void compose_prim(builder *b, hw_usd_prim *prim, hw_usd_node *root);
 
 static void compose_children(builder *b, hw_usd_prim *prim, hw_usd_node *root) {
@@ -176,6 +212,9 @@ static void compose_children(builder *b, hw_usd_prim *prim, hw_usd_node *root) {
         index->site.path->position = i;
         compose_prim(b, &children[i], index);
         composer->node_count = node_count;
+        if (i == 0) {
+            check_siblings_fit(b, children, root, b->stage->prim_count - children->index);
+        }
     }
     composer->instances.count--;
 }

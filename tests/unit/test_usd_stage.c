@@ -299,6 +299,21 @@ TASK_TEST(bad_text_names_its_line) {
     assert_fails(task, open_root, &f, HW_ERROR_LIMIT, "nesting");
 }
 
+TASK_TEST(references_that_multiply_are_refused_before_they_are_built) {
+    fixture f = begin(arena);
+    hw_text text = {.arena = arena};
+    for (int level = 0; level < 3; level++) {
+        hw_append_format(&text, "def 'L%d' {", level);
+        for (int i = 0; i < 250; i++) {
+            hw_append_format(&text, "def 'c%d' (references = </L%d>) {}\n", i, level + 1);
+        }
+        hw_append(&text, "}");
+    }
+    hw_append(&text, "def 'L3' {}");
+    f.root = add_layer(&f, "many.usda", hw_text_string(&text));
+    assert_fails(task, open_root, &f, HW_ERROR_LIMIT, "15687752 prims");
+}
+
 TASK_TEST(text_and_crate_say_the_same) {
     fixture f = begin(arena);
     f.root = LAYERS "everything.usda";
@@ -381,6 +396,7 @@ int main(void) {
         cmocka_unit_test(layers_list_what_they_name_in_every_variant),
         cmocka_unit_test(errors_of_composition_leave_the_rest),
         cmocka_unit_test(bad_text_names_its_line),
+        cmocka_unit_test(references_that_multiply_are_refused_before_they_are_built),
         cmocka_unit_test(text_and_crate_say_the_same),
         cmocka_unit_test(damaged_layers_fail_cleanly),
         cmocka_unit_test(what_is_written_reads_back),
