@@ -105,6 +105,7 @@ typedef struct hw_geom {
 
     // For colliding.
     hw_approximation approximation;
+    int64_t max_hulls, max_hull_vertices; // The file's caps on its collider, or 0.
     hw_contact contact;
     double density;
     const hw_inertial *authored; // This geom's own share, in the link's frame, or NULL.
@@ -122,6 +123,7 @@ typedef struct hw_link {
     bool fixed;     // It cannot move: it is static, or welded to what is.
     bool kinematic; // The user moves it, and forces do not. As a root it is also `fixed`.
     bool ignores_gravity;
+    double linear_damping, angular_damping;    // Deceleration for each unit of speed.
     hw_vec3 linear_velocity, angular_velocity; // At the start, of the centre of mass, in the world.
     hw_inertial authored;                      // What the file or the options give.
     hw_inertial inertial;                      // Complete once the scene is built; NaN until then.
@@ -256,9 +258,13 @@ typedef struct hw_link_set {
     size_t count;
 } hw_link_set;
 
-// No link of `first` collides with a link of `second`.
+// No link of `first` collides with a link of `second`. If it is `inverted`, they collide with those
+// alone, among the links of the `entity_count` entities from `first_entity`, which are their
+// file's.
 typedef struct hw_filter {
     hw_link_set first, second;
+    bool inverted;
+    size_t first_entity, entity_count;
 } hw_filter;
 
 typedef struct hw_scene {

@@ -246,6 +246,12 @@ static int refuse_entity(XML_Parser parser, const char *context, const char *bas
     return XML_STATUS_ERROR;
 }
 
+// One that an external DTD might define. That is never loaded.
+static void on_skipped_entity(void *user, const char *name, int is_parameter) {
+    (void)name, (void)is_parameter;
+    XML_StopParser(((reader *)user)->parser, false);
+}
+
 hw_xml *hw_xml_parse(hw_arena *out, hw_bytes bytes, const char *path) {
     hw_task *task = hw_arena_task(out);
     hw_arena *scratch = hw_scratch_begin(task);
@@ -265,6 +271,7 @@ hw_xml *hw_xml_parse(hw_arena *out, hw_bytes bytes, const char *path) {
     XML_SetCommentHandler(parser, on_comment);
     XML_SetProcessingInstructionHandler(parser, on_instruction);
     XML_SetExternalEntityRefHandler(parser, refuse_entity);
+    XML_SetSkippedEntityHandler(parser, on_skipped_entity);
     do {
         size_t size = text.size < PARSE_BLOCK ? text.size : PARSE_BLOCK;
         enum XML_Status status = XML_Parse(parser, text.data, (int)size, size == text.size);
@@ -273,8 +280,10 @@ hw_xml *hw_xml_parse(hw_arena *out, hw_bytes bytes, const char *path) {
             hw_raise(task, &task->error);
         }
         if (status != XML_STATUS_OK) {
-            hw_fail(task, HW_ERROR_INPUT, "line %lu: bad XML: %s", XML_GetCurrentLineNumber(parser),
-                    XML_ErrorString(XML_GetErrorCode(parser)));
+            enum XML_Error error = XML_GetErrorCode(parser);
+            hw_fail(
+                task, HW_ERROR_INPUT, "line %lu: bad XML: %s", XML_GetCurrentLineNumber(parser),
+                XML_ErrorString(error == XML_ERROR_ABORTED ? XML_ERROR_UNDEFINED_ENTITY : error));
         }
         text = (hw_bytes){text.data + size, text.size - size};
     } while (text.size > 0);

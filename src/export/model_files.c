@@ -65,6 +65,16 @@ void hw_note_compromise(hw_model_files *files, const char *subject, const char *
     }
 }
 
+void hw_note_lost_damping(hw_model_files *files, const hw_scene *scene) {
+    HW_EACH_LINK(entity, link, scene) {
+        if (!link->fixed && (link->linear_damping > 0 || link->angular_damping > 0)) {
+            hw_note_compromise(
+                files, link->name,
+                "this format has no linear or angular damping of a body; left it out");
+        }
+    }
+}
+
 const char *hw_new_asset_path(hw_model_files *files, const char *name, const char *extension) {
     // MuJoCo knows a file by its last name alone when models are packed together.
     const char *safe = hw_safe_file_name(files->arena, hw_short_name(name));

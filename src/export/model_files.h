@@ -40,6 +40,9 @@ void hw_end_model(hw_model_files *files, hw_bytes model);
 // Records that `subject` suffers from `what`, a string literal. Each kind becomes one warning.
 void hw_note_compromise(hw_model_files *files, const char *subject, const char *what);
 
+// For a format that cannot damp a link's own motion.
+void hw_note_lost_damping(hw_model_files *files, const hw_scene *scene);
+
 // Assets are known by their path from the model.
 const char *hw_new_asset_path(hw_model_files *files, const char *name, const char *extension);
 void hw_add_asset(hw_model_files *files, const char *asset_path, hw_bytes bytes);

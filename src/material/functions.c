@@ -186,9 +186,11 @@ static hw_value swizzle(const hw_call *call) {
     return hw_swizzle(call->evaluation->graph, call->arguments[0].value, letters, strlen(letters));
 }
 
-// note(warning, value)
+// note(warning, value), or note(warning, value, file), which is silent unless a file is named.
 static hw_value note(const hw_call *call) {
-    hw_warn(task_of(call->evaluation), "%s", text_of(call, 0));
+    if (call->count < 3 || *text_of(call, 2)) {
+        hw_warn(task_of(call->evaluation), "%s", text_of(call, 0));
+    }
     return call->arguments[1].value;
 }
 

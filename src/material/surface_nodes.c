@@ -37,14 +37,15 @@ const hw_node_definition hw_unknown_surface = {
     "base = 1; base_color = 0.8; metalness = 0; specular_roughness = 0.2; specular_IOR = 1.5;"     \
     "transmission = 0; transmission_color = 1; subsurface = 0; subsurface_color = 1; coat = 0;"    \
     "coat_color = 1; coat_roughness = 0.1; emission = 0; emission_color = 1; opacity = 1;"         \
-    "normal = " FLAT
+    "sheen = 0; specular_anisotropy = 0; normal = " FLAT
 #define STANDARD_BODY                                                                              \
     "tint = mix(coat_color, 1, coat); clear = transmission * (1 - metalness);"                     \
     "body = mix(subsurface_color, base * base_color, subsurface);"                                 \
     "Diffuse = tint * mix(transmission_color, body, clear);"                                       \
     "Emissive = tint * emission * emission_color;"                                                 \
     "Opacity = average(opacity) * transmitted_opacity(clear); Metallic = metalness;"               \
-    "Roughness = specular_roughness; Normal = normal; Ior = specular_IOR; Clearcoat = coat;"       \
+    "Roughness = specular_roughness; Normal = normal; Clearcoat = coat;"                           \
+    "Ior = without_sheen(specular_IOR, sheen, specular_anisotropy);"                               \
     "ClearcoatRoughness = coat_roughness;"
 
 #define OMNI_PBR_INPUTS                                                                            \
@@ -58,7 +59,8 @@ const hw_node_definition hw_unknown_surface = {
     "emissive_mask_texture = none; emissive_intensity = 40; enable_opacity = 0;"                   \
     "enable_opacity_texture = 0; opacity_texture = none; opacity_constant = 1; opacity_mode = 1;"  \
     "opacity_threshold = 0; bump_factor = 1; normalmap_texture = none; enable_clearcoat = 0;"      \
-    "clearcoat_weight = 1; clearcoat_reflection_roughness = 0;" OMNI_PLACEMENT
+    "clearcoat_weight = 1; clearcoat_reflection_roughness = 0; detail_bump_factor = 0.3;"          \
+    "detail_normalmap_texture = none;" OMNI_PLACEMENT
 #define OMNI_PBR_BODY                                                                              \
     OMNI_COORDINATES                                                                               \
     "albedo = mdl_lookup(diffuse_texture, st).xyz * albedo_brightness + albedo_add;"               \
@@ -85,7 +87,8 @@ const hw_node_definition hw_unknown_surface = {
     "Opacity = enable_opacity ? cutout ?? opacity_constant : 1;"                                   \
     "Threshold = enable_opacity * opacity_threshold;"                                              \
     "Normal = mdl_normal(normalmap_texture, st, bump_factor, flip_tangent_u, flip_tangent_v);"     \
-    "Clearcoat = enable_clearcoat * clearcoat_weight;"                                             \
+    "Clearcoat = without_detail(enable_clearcoat * clearcoat_weight, detail_normalmap_texture,"    \
+    "    detail_bump_factor);"                                                                     \
     "ClearcoatRoughness = enable_clearcoat ? clearcoat_reflection_roughness : none;"
 
 const hw_node_definition hw_surface_nodes[] = {
@@ -93,6 +96,12 @@ const hw_node_definition hw_surface_nodes[] = {
     {"transmitted_opacity", "transmission = 0;", "out = 1 - 0.75 * transmission;"},
     // An emissive colour of 1 stands for a thousand nits.
     {"from_nits", "nits = 0;", "out = nits / 1000;"},
+    // What the model has no place for. Each passes `in` on, and warns if the effect is there.
+    {"without_sheen", "in = none; sheen = 0; anisotropy = 0;",
+     "plain = sheen ? note('sheen is left out', in) : in;"
+     "out = anisotropy ? note('anisotropy is left out', plain) : plain;"},
+    {"without_detail", "in = none; file = none; strength = 0;",
+     "out = strength ? note('the detail normal map is left out', in, file) : in;"},
     {"average", "in = 0;", "out = sum(in.xyz) / 3;"},
 
     {"UsdPreviewSurface",
@@ -112,13 +121,15 @@ const hw_node_definition hw_surface_nodes[] = {
      "base_weight = 1; base_color = 0.8; base_metalness = 0; specular_roughness = 0.3;"
      "specular_ior = 1.5; transmission_weight = 0; transmission_color = 1; subsurface_weight = 0;"
      "subsurface_color = 0.8; coat_weight = 0; coat_color = 1; coat_roughness = 0;"
-     "emission_luminance = 0; emission_color = 1; geometry_opacity = 1; geometry_normal = " FLAT,
+     "emission_luminance = 0; emission_color = 1; geometry_opacity = 1; fuzz_weight = 0;"
+     "specular_roughness_anisotropy = 0; geometry_normal = " FLAT,
      "tint = mix(coat_color, 1, coat_weight); clear = transmission_weight * (1 - base_metalness);"
      "body = mix(subsurface_color, base_weight * base_color, subsurface_weight);"
      "Diffuse = tint * mix(transmission_color, body, clear);"
      "Emissive = tint * from_nits(emission_luminance) * emission_color;"
      "Opacity = geometry_opacity * transmitted_opacity(clear); Metallic = base_metalness;"
-     "Roughness = specular_roughness; Normal = geometry_normal; Ior = specular_ior;"
+     "Roughness = specular_roughness; Normal = geometry_normal;"
+     "Ior = without_sheen(specular_ior, fuzz_weight, specular_roughness_anisotropy);"
      "Clearcoat = coat_weight; ClearcoatRoughness = coat_roughness;"},
     {"gltf_pbr",
      "base_color = 1; metallic = 1; roughness = 1; occlusion = 1; transmission = 0; ior = 1.5;"
@@ -162,8 +173,8 @@ const hw_node_definition hw_surface_nodes[] = {
      "Normal = mdl_normal(normal_map_texture, st, normal_map_strength, flip_tangent_u,"
      "                    flip_tangent_v);"},
     // OmniSurface reads alpha, red, green or blue, and else we take the average.
-    {"omni_channel", "file = none; mode = 0;",
-     "texel = mdl_lookup(file, uv, 'raw');"
+    {"omni_channel", "file = none; st = uv; mode = 0;",
+     "texel = mdl_lookup(file, st, 'raw');"
      "out = mode < 4 ? extract(texel.wxyz, mode) : average(texel);"},
     {"OmniSurface",
      "diffuse_reflection_weight = 0.8; diffuse_reflection_color = 1;"
@@ -177,23 +188,31 @@ const hw_node_definition hw_surface_nodes[] = {
      "emission_color = 1; emission_color_image = none; enable_opacity = 0; geometry_opacity = 1;"
      "geometry_opacity_image = none; geometry_opacity_image_alpha_mode = 1;"
      "geometry_opacity_threshold = 0; geometry_normal_image = none; geometry_normal_strength = 1;"
-     "geometry_normal_image_flip_r_channel = 0; geometry_normal_image_flip_g_channel = 0;",
+     "geometry_normal_image_flip_r_channel = 0; geometry_normal_image_flip_g_channel = 0;"
+     "specular_retro_reflection_weight = 0; specular_reflection_anisotropy = 0; uvw_s_scale = 1;"
+     "uvw_t_scale = 1; uvw_s_offset = 0; uvw_t_offset = 0; uvw_s_flip = 0; uvw_t_flip = 0;"
+     "uvw_swap_st = 0; uvw_texture_coordinate_system = 0;",
+     "tiled = uv * vec(uvw_s_scale, uvw_t_scale);"
+     "moved = abs(uvw_s_offset) + abs(uvw_t_offset) + uvw_s_flip + uvw_t_flip + uvw_swap_st"
+     "    + uvw_texture_coordinate_system;"
+     "st = moved ? note('of the uvw settings, only the scale is applied', tiled) : tiled;"
      "clear = enable_specular_transmission * specular_transmission_weight;"
-     "body = mdl_lookup(diffuse_reflection_color_image).xyz ?? diffuse_reflection_color;"
+     "body = mdl_lookup(diffuse_reflection_color_image, st).xyz ?? diffuse_reflection_color;"
      "Diffuse = mix(coat_color, 1, coat_weight)"
      "    * mix(specular_transmission_color, diffuse_reflection_weight * body, clear);"
-     "Metallic = omni_channel(metalness_image, metalness_image_alpha_mode) ?? metalness;"
-     "Roughness = omni_channel(specular_reflection_roughness_image,"
+     "Metallic = omni_channel(metalness_image, st, metalness_image_alpha_mode) ?? metalness;"
+     "Roughness = omni_channel(specular_reflection_roughness_image, st,"
      "    specular_reflection_roughness_image_alpha_mode) ?? specular_reflection_roughness;"
-     "Emissive = (mdl_lookup(emission_color_image).xyz ?? emission_color) * emission_weight"
+     "Emissive = (mdl_lookup(emission_color_image, st).xyz ?? emission_color) * emission_weight"
      "    * min(from_nits(emission_intensity), 1);"
-     "cutout = omni_channel(geometry_opacity_image, geometry_opacity_image_alpha_mode);"
+     "cutout = omni_channel(geometry_opacity_image, st, geometry_opacity_image_alpha_mode);"
      "Opacity = transmitted_opacity(clear) * (enable_opacity ? cutout ?? geometry_opacity : 1);"
      "Threshold = enable_opacity * geometry_opacity_threshold;"
-     "Normal = mdl_normal(geometry_normal_image, uv, geometry_normal_strength,"
+     "Normal = mdl_normal(geometry_normal_image, st, geometry_normal_strength,"
      "    geometry_normal_image_flip_r_channel, geometry_normal_image_flip_g_channel);"
-     "Ior = specular_reflection_ior; Clearcoat = coat_weight; ClearcoatRoughness = "
-     "coat_roughness;"},
+     "Ior = without_sheen(specular_reflection_ior, specular_retro_reflection_weight,"
+     "    specular_reflection_anisotropy);"
+     "Clearcoat = coat_weight; ClearcoatRoughness = coat_roughness;"},
     // glTF's coordinates run down the image, and its wrap modes are OpenGL's constants.
     {"gltf_wrap", "mode = 0;",
      "out = mode == 33071 ? 'clamp' : mode == 33648 ? 'mirror' : 'repeat';"},

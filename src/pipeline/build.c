@@ -32,7 +32,7 @@ typedef struct job {
 typedef struct job_key {
     const hw_mesh *mesh;
     uint64_t options, approximation, on_robot;
-    int64_t scale[3];
+    int64_t max_hulls, max_hull_vertices, scale[3];
 } job_key;
 
 typedef struct plan {
@@ -108,8 +108,12 @@ static void plan_rigid(plan *work, const hw_entity *entity, size_t options) {
             if (geom->type != HW_GEOM_MESH) {
                 continue;
             }
-            job_key key = {first_alike(work, geom->mesh), options, geom->approximation,
-                           on_robot && geom->approximation == HW_APPROXIMATION_UNSET};
+            job_key key = {first_alike(work, geom->mesh),
+                           options,
+                           geom->approximation,
+                           on_robot && geom->approximation == HW_APPROXIMATION_UNSET,
+                           geom->max_hulls,
+                           geom->max_hull_vertices};
             set_scale_key(&key, geom, entity->options);
             hw_map_value *shared =
                 hw_string_map_insert(work->scratch, &work->job_by_key, &key, sizeof key, NULL);
@@ -149,6 +153,11 @@ static void check_mesh(hw_task *task, void *mesh) {
     hw_check_mesh(task, mesh);
 }
 
+// The tighter of two caps, each of which is none unless it is positive.
+static int64_t tighter(int64_t option, int64_t authored) {
+    return authored > 0 && (option <= 0 || authored < option) ? authored : option;
+}
+
 static void process_geom(hw_task *task, hw_arena *out, hw_arena *scratch, job *item) {
     const hw_geom *geom = item->geom;
     hw_mesh mesh = *geom->mesh;
@@ -164,8 +173,12 @@ static void process_geom(hw_task *task, hw_arena *out, hw_arena *scratch, job *i
         hw_warn(task, "%s; it will not collide", hw_failure(task));
         return;
     }
-    hw_collider_request request = {item->entity->options, geom->approximation,
-                                   hw_is_articulated(item->entity), item->weighs};
+    hw_options options = *item->entity->options;
+    hw_decompose_options *caps = &options.decompose;
+    caps->max_convex_hull = tighter(caps->max_convex_hull, geom->max_hulls);
+    caps->max_ch_vertex = tighter(caps->max_ch_vertex, geom->max_hull_vertices);
+    hw_collider_request request = {&options, geom->approximation, hw_is_articulated(item->entity),
+                                   item->weighs};
     hw_processed_mesh processed = hw_process_collision_mesh(task, out, &mesh, &request);
     item->processed = HW_COPY(out, hw_processed_mesh, &processed, 1);
 }

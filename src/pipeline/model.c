@@ -46,8 +46,9 @@ static void append_part(hw_arena *home, hw_arena *out, hw_scene *scene, const hw
     for (size_t i = 0; i < part->filter_count; i++) {
         hw_filter filter = part->filters[i];
         if (earlier > 0) {
-            filter = (hw_filter){renumber(out, filter.first, earlier),
-                                 renumber(out, filter.second, earlier)};
+            filter.first = renumber(out, filter.first, earlier);
+            filter.second = renumber(out, filter.second, earlier);
+            filter.first_entity += earlier;
         }
         hw_append_filter(home, scene, filter);
     }

@@ -50,6 +50,8 @@ hw_link hw_default_link(const char *name) {
         .name = name,
         .parent = HW_NONE,
         .world = hw_identity_pose(),
+        .linear_damping = NAN,
+        .angular_damping = NAN,
         .authored = hw_unset_inertial(),
         .inertial = hw_unset_inertial(),
     };

@@ -313,7 +313,8 @@ TASK_TEST(tendons_and_actuators_become_drives) {
 
 TASK_TEST(filters_resolve_across_entities) {
     hw_scene scene = load_stage(arena, "filters");
-    hw_link_pairs pairs = hw_filtered_pairs(arena, &scene);
+    hw_link_groups groups = hw_group_links(arena, &scene);
+    hw_link_pairs pairs = hw_filtered_pairs(arena, &groups);
     hw_text text = {.arena = arena};
     for (size_t i = 0; i < pairs.count; i++) {
         hw_append_format(&text, "%s %s, ", scene.entities[pairs.items[i].first.entity].name,
@@ -325,7 +326,8 @@ TASK_TEST(filters_resolve_across_entities) {
 
 TASK_TEST(physx_can_invert_every_group) {
     hw_scene scene = load_stage(arena, "environments");
-    hw_link_pairs pairs = hw_filtered_pairs(arena, &scene);
+    hw_link_groups groups = hw_group_links(arena, &scene);
+    hw_link_pairs pairs = hw_filtered_pairs(arena, &groups);
     assert_true(pairs.count == 1 && pairs.items->first.entity == 0 &&
                 pairs.items->second.entity == 1);
 }

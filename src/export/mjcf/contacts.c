@@ -15,6 +15,8 @@ enum {
 
 // Colliders that are no deeper in each other than this, in metres, only touch.
 static const double TOUCHING_DEPTH = 1e-5;
+// What is near an entity: for its longest side, and in metres if it has a plane.
+static const double ROOM_TO_MOVE = 0.5, PLANE_REACH = 1e4;
 
 typedef struct excluder {
     hw_mjcf *mjcf;
@@ -179,16 +181,90 @@ static void exclude_overlapping(excluder *x, const hw_mjcf_entity *entity) {
     hw_scratch_end(search.scratch);
 }
 
-void hw_mjcf_add_exclusions(hw_mjcf *mjcf, const hw_scene *scene, const hw_mjcf_entity *entities) {
-    excluder x = {.mjcf = mjcf};
-    hw_link_pairs pairs = hw_filtered_pairs(mjcf->arena, scene);
-    for (size_t i = 0; i < pairs.count; i++) {
-        hw_link_ref a = pairs.items[i].first, b = pairs.items[i].second;
-        if (entities[a.entity].bodies && entities[b.entity].bodies) {
-            exclude_bodies(&x, entities[a.entity].bodies[a.link], entities[b.entity].bodies[b.link],
-                           false);
+// Filters
+
+typedef struct filter_search {
+    excluder *excluder;
+    const hw_mjcf_entity *entities;
+    hw_link_groups groups;
+    size_t current;
+    double tried; // Pairs of links.
+} filter_search;
+
+static void exclude_filtered(filter_search *search, hw_link_ref a, hw_link_ref b) {
+    hw_xml **first = search->entities[a.entity].bodies,
+           **second = search->entities[b.entity].bodies;
+    if (first && second) {
+        exclude_bodies(search->excluder, first[a.link], second[b.link], false);
+    }
+}
+
+// The box around an entity's colliders at the start, with room for it to move.
+static hw_box surroundings(excluder *x, const hw_mjcf_entity *entity) {
+    const hw_entity *model = &entity->mechanism.entity;
+    overlap_search search = {x, entity, .scratch = hw_scratch_begin(x->mjcf->files->task)};
+    hw_vec3 origin = model->link_count > 0 ? model->links->world.pos : hw_v3(0, 0, 0);
+    hw_box box = hw_point_bounds(&origin, 1);
+    for (size_t i = 0; i < model->link_count; i++) {
+        for (size_t k = 0; k < model->links[i].collision_geom_count; k++) {
+            const hw_geom *geom = &model->links[i].collision_geoms[k];
+            place_geom(&search, i, geom);
+            box = geom->type == HW_GEOM_PLANE ? hw_box_expand(box, PLANE_REACH) : box;
         }
     }
+    for (size_t i = 0; i < search.boxes.count; i++) {
+        box = hw_box_union(box, search.boxes.items[i]);
+    }
+    hw_scratch_end(search.scratch);
+    return hw_box_expand(box, ROOM_TO_MOVE * hw_longest_side(box));
+}
+
+static bool exclude_neighbour(uint32_t item, void *user) {
+    filter_search *search = user;
+    if (item < search->current) {
+        return true;
+    }
+    const hw_entity *entities = search->groups.scene->entities;
+    size_t own_count = entities[search->current].link_count, count = entities[item].link_count;
+    search->tried += (double)own_count * (double)count;
+    HW_CHECK_LIMIT(search->excluder->mjcf->files->task, max_instances, search->tried,
+                   "pairs of neighbouring links");
+    for (hw_link_ref a = {search->current, 0}; a.link < own_count; a.link++) {
+        for (hw_link_ref b = {item, 0}; b.link < count; b.link++) {
+            if (hw_is_filtered(&search->groups, a, b)) {
+                exclude_filtered(search, a, b);
+            }
+        }
+    }
+    return true;
+}
+
+static void apply_filters(excluder *x, const hw_scene *scene, const hw_mjcf_entity *entities) {
+    hw_arena *arena = x->mjcf->arena;
+    filter_search search = {x, entities, hw_group_links(arena, scene)};
+    if (search.groups.most_pairs <= HW_MAX_LISTED_PAIRS) {
+        hw_link_pairs pairs = hw_filtered_pairs(arena, &search.groups);
+        for (size_t i = 0; i < pairs.count; i++) {
+            exclude_filtered(&search, pairs.items[i].first, pairs.items[i].second);
+        }
+        return;
+    }
+    hw_note_compromise(x->mjcf->files, x->mjcf->files->path,
+                       "MJCF lists filtered pairs one by one, and there are too many; wrote those "
+                       "of entities that start near each other");
+    hw_box *boxes = HW_ALLOC(arena, hw_box, scene->entity_count);
+    for (size_t i = 0; i < scene->entity_count; i++) {
+        boxes[i] = surroundings(x, &entities[i]);
+    }
+    hw_bvh bvh = hw_bvh_build_boxes(arena, boxes, scene->entity_count);
+    for (; search.current < scene->entity_count; search.current++) {
+        hw_bvh_visit_box(&bvh, boxes[search.current], exclude_neighbour, &search);
+    }
+}
+
+void hw_mjcf_add_exclusions(hw_mjcf *mjcf, const hw_scene *scene, const hw_mjcf_entity *entities) {
+    excluder x = {.mjcf = mjcf};
+    apply_filters(&x, scene, entities);
     for (size_t i = 0; i < scene->entity_count; i++) {
         const hw_entity *entity = &scene->entities[i];
         if (!entities[i].bodies || entities[i].contype || entity->link_count < 2) {

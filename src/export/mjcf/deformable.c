@@ -55,6 +55,14 @@ static void set_tets(hw_mjcf *mjcf, hw_xml *flex, const hw_tets *tets) {
 }
 
 static hw_plain_look body_look(hw_mjcf *mjcf, const hw_link *link) {
+    for (size_t i = 0; i < link->visual_geom_count; i++) {
+        const hw_material *material = link->visual_geoms[i].material;
+        if (material != link->visual_geoms->material ||
+            (material && material->diffuse_color.texture)) {
+            hw_note_compromise(mjcf->files, link->name,
+                               "a soft body is drawn in one colour, without textures");
+        }
+    }
     // With no UVs, a texture gives way to its material's colour.
     hw_geom plain = hw_default_geom(link->name, HW_GEOM_MESH);
     plain.material = link->visual_geom_count ? link->visual_geoms[0].material : NULL;

@@ -269,6 +269,7 @@ void hw_export_mjcf(hw_task *task, const hw_scene *scene, const char *path,
     mjcf.timestep = isnan(mjcf.timestep) ? choose_timestep(task, scene) : mjcf.timestep;
     hw_decompose_surfaces(mjcf.files, scene);
     hw_add_look_images(mjcf.files, scene, false);
+    hw_note_lost_damping(mjcf.files, scene);
 
     hw_xml *root = hw_xml_root(arena, "mujoco");
     hw_xml_set(root, "model", hw_path_stem(arena, path));

@@ -265,6 +265,7 @@ static hw_xml *write_robot(hw_model_files *files, const hw_scene *scene) {
     if (roots == 0) {
         world_link(&w);
     }
+    hw_note_lost_damping(files, scene);
     if (scene->filter_count > 0) {
         hw_note_compromise(files, files->path, "URDF has no collision filters");
     }

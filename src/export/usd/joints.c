@@ -93,6 +93,33 @@ static bool has_soft_limit(const hw_dof *dof) {
     return dof->soft_limit || dof->soft_limit_damping;
 }
 
+static double passive_damping(const hw_dof *dof) {
+    return dof->soft_limit_damping ? 0 : dof->damping;
+}
+
+static double passive_stiffness(const hw_dof *dof) {
+    return dof->soft_limit ? 0 : dof->stiffness;
+}
+
+static bool differ(double a, double b) {
+    return a != b && !(fabs(a - b) < 1e-9 * fabs(a));
+}
+
+// Whether the values that a joint has for all of its degrees would be wrong for some.
+static bool needs_axis_api(const usd_joint *joint) {
+    const labelled_dof *first = joint->dofs;
+    for (const labelled_dof *d = first + 1; d < first + joint->dof_count; d++) {
+        if (differ(d->dof->armature, first->dof->armature) ||
+            differ(d->dof->frictionloss, first->dof->frictionloss) ||
+            differ(passive_damping(d->dof), passive_damping(first->dof)) ||
+            differ(d->dof->max_velocity * fabs(d->unit),
+                   first->dof->max_velocity * fabs(first->unit))) {
+            return true;
+        }
+    }
+    return false;
+}
+
 const char *hw_articulation_schemas(const hw_planned_prim *prim) {
     if (prim != prim->owner->root) {
         return "";
@@ -122,7 +149,8 @@ static const char *list_schemas(hw_usd_export *usd, const hw_planned_prim *prim,
     for (const labelled_dof *d = joint->dofs; d < joint->dofs + joint->dof_count; d++) {
         const char *schemas[] = {has_drive_api(&d->dof->drive) ? "PhysicsDriveAPI" : NULL,
                                  has_state(d->dof) ? "PhysicsJointStateAPI" : NULL,
-                                 has_soft_limit(d->dof) ? "PhysxLimitAPI" : NULL};
+                                 has_soft_limit(d->dof) ? "PhysxLimitAPI" : NULL,
+                                 needs_axis_api(joint) ? "PhysxJointAxisAPI" : NULL};
         for (size_t i = 0; i < HW_COUNT_OF(schemas); i++) {
             if (schemas[i]) {
                 hw_append_format(&text, " %s:%s", schemas[i], d->instance);
@@ -191,20 +219,56 @@ static void put_dof(hw_usd_export *usd, const labelled_dof *d, bool is_d6) {
     }
 }
 
-// These schemas have one value for all of a joint's degrees.
-static void put_passive_values(hw_usd_export *usd, const labelled_dof *d) {
+static void put_axis_value(hw_usd_export *usd, const labelled_dof *d, const char *name,
+                           double value) {
+    if (value > 0 && isfinite(value)) {
+        put_of(usd, "physxJointAxis", d->instance, name, value);
+    }
+}
+
+static void put_axis_values(hw_usd_export *usd, const labelled_dof *d) {
+    const hw_dof *dof = d->dof;
+    double friction = dof->friction_is_coefficient ? 0 : dof->frictionloss;
+    put_axis_value(usd, d, "armature", dof->armature);
+    put_axis_value(usd, d, "maxJointVelocity", dof->max_velocity * fabs(d->unit));
+    put_axis_value(usd, d, "staticFrictionEffort", friction);
+    put_axis_value(usd, d, "dynamicFrictionEffort", friction);
+    put_axis_value(usd, d, "viscousFrictionCoefficient", passive_damping(dof) / fabs(d->unit));
+}
+
+static void put_shared_values(hw_usd_export *usd, const labelled_dof *d) {
     const hw_dof *dof = d->dof;
     put_if_positive(usd, "float", "physxJoint:armature", dof->armature);
     put_if_positive(usd, "float", "physxJoint:maxJointVelocity", dof->max_velocity * fabs(d->unit));
-    if (dof->friction_is_coefficient) {
-        put_if_positive(usd, "float", "physxJoint:jointFriction", dof->frictionloss);
-    } else {
-        put_if_positive(usd, "double", "mjc:frictionloss", dof->frictionloss);
+    put_if_positive(usd, "double", "mjc:frictionloss",
+                    dof->friction_is_coefficient ? 0 : dof->frictionloss);
+    put_if_positive(usd, "double", "mjc:damping", passive_damping(dof));
+}
+
+static void put_passive_values(hw_usd_export *usd, const char *name, const usd_joint *joint) {
+    const labelled_dof *first = joint->dofs;
+    bool by_axis = needs_axis_api(joint);
+    double stiffness = passive_stiffness(first->dof);
+    double rest = first->dof->spring_position * first->unit, coefficient = 0;
+    for (const labelled_dof *d = first; d < first + joint->dof_count; d++) {
+        if (by_axis) {
+            put_axis_values(usd, d);
+        }
+        coefficient = d->dof->friction_is_coefficient ? d->dof->frictionloss : coefficient;
+        if (differ(passive_stiffness(d->dof), stiffness) ||
+            (stiffness > 0 && differ(d->dof->spring_position * d->unit, rest))) {
+            hw_note_compromise(
+                usd->files, name,
+                "USD has one passive spring for all of a joint's axes; wrote the first");
+        }
     }
-    put_if_positive(usd, "double", "mjc:damping", dof->soft_limit_damping ? 0 : dof->damping);
-    if (!dof->soft_limit && dof->stiffness > 0) {
-        hw_put_real(usd, "double", "mjc:stiffness", dof->stiffness);
-        hw_put_real(usd, "double", "mjc:springref", dof->spring_position * d->unit);
+    if (!by_axis) {
+        put_shared_values(usd, first);
+    }
+    put_if_positive(usd, "float", "physxJoint:jointFriction", coefficient);
+    if (stiffness > 0) {
+        hw_put_real(usd, "double", "mjc:stiffness", stiffness);
+        hw_put_real(usd, "double", "mjc:springref", rest);
     }
 }
 
@@ -279,7 +343,7 @@ void hw_write_usd_joint(hw_usd_export *usd, const hw_planned_prim *prim) {
         put_dof(usd, &labelled.dofs[i], is_d6);
     }
     if (labelled.dof_count > 0) {
-        put_passive_values(usd, labelled.dofs);
+        put_passive_values(usd, joint->name, &labelled);
     }
     if (owner->follows[prim->index]) {
         put_mimic(usd, owner, &labelled, owner->follows[prim->index]);
@@ -354,6 +418,22 @@ static void plan_actuator(hw_usd_export *usd, hw_planned_prim *home, const hw_pl
     HW_PUSH(usd->arena, &prim->related, target->path);
 }
 
+// A position drive stays a DriveAPI, which every simulator reads. An actuator beside it would
+// drive the joint twice.
+static void note_lost_controls(hw_usd_export *usd, const hw_joint *joint) {
+    for (size_t i = 0; i < joint->dof_count; i++) {
+        const hw_drive *drive = &joint->dofs[i].drive;
+        if (needs_actuator(drive)) {
+            hw_note_compromise(
+                usd->files, joint->name,
+                "USD has no motor or damping ratio for one of a joint's several axes");
+        } else if (isfinite(drive->control_range.low) || isfinite(drive->control_range.high)) {
+            hw_note_compromise(usd->files, joint->name,
+                               "DriveAPI has no control range; left it out");
+        }
+    }
+}
+
 void hw_plan_actuators(hw_usd_export *usd, const hw_planned_entity *planned,
                        hw_planned_prim *home) {
     const hw_entity *entity = &planned->entity;
@@ -361,6 +441,8 @@ void hw_plan_actuators(hw_usd_export *usd, const hw_planned_entity *planned,
         const hw_joint *joint = &entity->joints[i];
         if (joint->dof_count == 1 && needs_actuator(&joint->dofs->drive)) {
             plan_actuator(usd, home, planned->joints[i], &joint->dofs->drive);
+        } else {
+            note_lost_controls(usd, joint);
         }
     }
     for (size_t i = 0; i < entity->tendon_count; i++) {

@@ -242,6 +242,7 @@ void hw_plan_shapes(hw_usd_export *usd, hw_planned_prim *prim) {
     }
     size_t collider_count = hw_is_deformable(entity) ? 0 : link->collision_geom_count;
     group = collider_count ? hw_plan_prim(usd, prim, "collisions", NULL, NULL) : NULL;
+    prim->colliders = group;
     for (size_t i = 0; i < collider_count; i++) {
         const hw_geom *geom = &link->collision_geoms[i];
         shape s = {geom, .collides = true, .moves = !link->fixed,

@@ -2,7 +2,6 @@
 #include "export/export.h"
 #include "export/usd/usd.h"
 #include "export/valid_mass.h"
-#include "scene/filter.h"
 #include "scene/inertial.h"
 
 // UsdPhysics reads a mass of 0 as unset, and PhysX then gives a massless frame 1 kg.
@@ -136,6 +135,12 @@ static void put_rigid_body(hw_usd_export *usd, const hw_link *link) {
     if (link->ignores_gravity) {
         hw_put_real(usd, "bool", "physxRigidBody:disableGravity", true);
     }
+    if (!isnan(link->linear_damping)) {
+        hw_put_real(usd, "float", "physxRigidBody:linearDamping", link->linear_damping);
+    }
+    if (!isnan(link->angular_damping)) {
+        hw_put_real(usd, "float", "physxRigidBody:angularDamping", link->angular_damping);
+    }
     hw_quat to_link = hw_quat_inverse(link->world.quat);
     if (hw_length(link->linear_velocity) + hw_length(link->angular_velocity) > 0) {
         hw_put_vec3(usd, "vector3f", "physics:velocity", hw_rotate(to_link, link->linear_velocity));
@@ -159,13 +164,15 @@ static void write_link(hw_usd_export *usd, const hw_planned_prim *prim) {
     const hw_entity *entity = &prim->owner->entity;
     // A static link is a disabled rigid body, which keeps its hulls together as one link.
     bool is_rigid = !is_scenery(entity) && !hw_is_deformable(entity);
-    const char *schemas = hw_format(usd->arena, "%s %s %s %s",
-                                    is_rigid            ? "PhysicsRigidBodyAPI PhysicsMassAPI"
-                                    : entity->body.tets ? "PhysicsDeformableBodyAPI"
-                                                        : "",
-                                    is_rigid && link->ignores_gravity ? "PhysxRigidBodyAPI" : "",
-                                    hw_articulation_schemas(prim),
-                                    prim->related.count ? "PhysicsFilteredPairsAPI" : "");
+    bool needs_physx =
+        link->ignores_gravity || !isnan(link->linear_damping) || !isnan(link->angular_damping);
+    const char *schemas =
+        hw_format(usd->arena, "%s %s %s %s",
+                  is_rigid            ? "PhysicsRigidBodyAPI PhysicsMassAPI"
+                  : entity->body.tets ? "PhysicsDeformableBodyAPI"
+                                      : "",
+                  is_rigid && needs_physx ? "PhysxRigidBodyAPI" : "", hw_articulation_schemas(prim),
+                  prim->related.count ? "PhysicsFilteredPairsAPI" : "");
     hw_begin_planned(usd, prim, "Xform", schemas);
 
     const hw_planned_prim *outer = prim->parent;
@@ -316,11 +323,7 @@ static void plan_entities(hw_usd_export *usd, const hw_scene *scene) {
         }
         hw_plan_actuators(usd, &all[e], usd->default_prim);
     }
-    hw_link_pairs pairs = hw_filtered_pairs(arena, scene);
-    for (size_t i = 0; i < pairs.count; i++) {
-        hw_link_ref a = pairs.items[i].first, b = pairs.items[i].second;
-        HW_PUSH(arena, &all[a.entity].links[a.link]->related, all[b.entity].links[b.link]->path);
-    }
+    hw_plan_filters(usd, scene, all);
 }
 
 static hw_bytes write_layer(hw_usd_export *usd) {

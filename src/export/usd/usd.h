@@ -30,9 +30,10 @@ struct hw_planned_prim {
     hw_string_map child_names;
     hw_prim_writer *write; // NULL for a prim that only groups others.
     const hw_planned_entity *owner;
-    const void *subject;  // What it stands for, of the type that `write` expects.
-    size_t index;         // Of a joint, in its entity.
-    hw_name_list related; // A link's filtered pairs, or an actuator's target.
+    const void *subject;              // What it stands for, of the type that `write` expects.
+    size_t index;                     // Of a joint, in its entity.
+    hw_name_list related;             // What a link or a group filters, or an actuator's target.
+    const hw_planned_prim *colliders; // The child of a link that has them, or NULL.
 };
 
 struct hw_usd_export {
@@ -70,6 +71,9 @@ void hw_plan_shapes(hw_usd_export *usd, hw_planned_prim *prim);
 const char *hw_plan_look(hw_usd_export *usd, const hw_material *material);
 const char *hw_plan_contact(hw_usd_export *usd, hw_contact contact);
 const char *hw_plan_substance(hw_usd_export *usd, const hw_entity *entity);
+
+// filters.c, once the shapes are planned.
+void hw_plan_filters(hw_usd_export *usd, const hw_scene *scene, const hw_planned_entity *entities);
 
 // joints.c
 hw_prim_writer hw_write_usd_joint;

@@ -9,6 +9,7 @@ enum { MATRIX_SIZE = 16 };
 typedef struct node {
     hw_gltf_object source, mesh;
     hw_affine local;
+    double part_count;         // At least this many are drawn with it.
     const struct node *parent; // The first, or NULL.
     struct node **children;
     size_t child_count;
@@ -78,12 +79,14 @@ static void read_node(const scene_reader *scene, size_t index, size_t depth) {
     self->child_count = hw_gltf_count(source, "children");
     self->children = HW_ALLOC(gltf->scratch, node *, self->child_count);
     self->size = 1;
+    self->part_count = self->mesh.json ? (double)hw_gltf_count(self->mesh, "primitives") : 0;
     size_t below = 0;
     for (size_t i = 0; i < self->child_count; i++) {
         node *child = self->children[i] = listed_node(scene, source, "children", i);
         read_node(scene, (size_t)(child - scene->nodes), depth + 1);
         child->parent = child->parent ? child->parent : self;
         self->size += child->size;
+        self->part_count += child->hidden ? 0 : child->part_count;
         below = hw_max_size(below, child->height);
     }
     self->height = below + 1;
@@ -232,6 +235,7 @@ static void add_scene(const scene_reader *scene) {
         if (chosen.json || !root->parent) {
             size += root->size;
             HW_CHECK_LIMIT(gltf->task, max_prims, size, "nodes");
+            HW_CHECK_LIMIT(gltf->task, max_instances, root->hidden ? 0 : root->part_count, "parts");
             add_node(scene, root, hw_identity_affine());
         }
     }

@@ -24,6 +24,8 @@ void hw_usd_read_rigid_body(const hw_usd_importer *importer, hw_usd_body *body) 
     link->fixed = !hw_usd_bool_or(task, prim, "physics:rigidBodyEnabled", true);
     link->kinematic = hw_usd_bool_or(task, prim, "physics:kinematicEnabled", false);
     link->ignores_gravity = hw_usd_bool_or(task, prim, "physxRigidBody:disableGravity", false);
+    link->linear_damping = hw_usd_bound_or(task, prim, "physxRigidBody:linearDamping", 1, NAN);
+    link->angular_damping = hw_usd_bound_or(task, prim, "physxRigidBody:angularDamping", 1, NAN);
 
     if (hw_usd_real_or(task, prim, "physxRigidBody:lockedPosAxis", 0) != 0 ||
         hw_usd_real_or(task, prim, "physxRigidBody:lockedRotAxis", 0) != 0) {

@@ -131,6 +131,31 @@ static void read_springs(dof_reader *r, hw_joint_type type, hw_dof *dof) {
                            (r->importer->mujoco_degrees ? r->position_unit : r->plain_unit);
 }
 
+// PhysxJointAxisAPI overrides, for one degree, what the joint has for all.
+static void read_axis_values(dof_reader *r, hw_dof *dof) {
+    if (!hw_usd_has_api(r->prim, name_of(r, "PhysxJointAxisAPI:", ""))) {
+        return;
+    }
+    hw_task *task = r->importer->task;
+    const char *prefix = "physxJointAxis:";
+    dof->armature = hw_usd_bound_or(task, r->prim, name_of(r, prefix, ":armature"),
+                                    r->effort_unit / r->plain_unit, dof->armature);
+    dof->max_velocity = hw_usd_bound_or(task, r->prim, name_of(r, prefix, ":maxJointVelocity"),
+                                        r->position_unit, dof->max_velocity);
+    double friction = finite_or_zero(r, name_of(r, prefix, ":dynamicFrictionEffort"));
+    friction =
+        friction > 0 ? friction : finite_or_zero(r, name_of(r, prefix, ":staticFrictionEffort"));
+    if (friction > 0) {
+        dof->frictionloss = friction * r->effort_unit;
+        dof->friction_is_coefficient = false;
+    }
+    double damping = finite_or_zero(r, name_of(r, prefix, ":viscousFrictionCoefficient"));
+    if (damping > 0) {
+        dof->damping = damping * r->effort_unit / r->position_unit;
+        dof->soft_limit_damping = false;
+    }
+}
+
 void hw_usd_read_dof(const hw_usd_importer *importer, const hw_usd_prim *prim, hw_joint_type type,
                      const char *instance, hw_dof *dof) {
     const hw_physics_options *options = &importer->options->physics;
@@ -152,4 +177,5 @@ void hw_usd_read_dof(const hw_usd_importer *importer, const hw_usd_prim *prim, h
                                       "mjc:frictionloss", "newton:friction");
     dof->friction_is_coefficient = hw_equal(friction.name, "physxJoint:jointFriction");
     dof->frictionloss = friction.value * (dof->friction_is_coefficient ? 1 : r.effort_unit);
+    read_axis_values(&r, dof);
 }

@@ -20,6 +20,7 @@ typedef struct resolver {
     size_t *seen_in;      // For each shape, the last set that it was counted in.
     size_t *shape_counts; // For each body. Zero between uses.
     size_t set_count, total_links;
+    size_t first_entity; // Of this stage, in the scene.
     HW_ARRAY(group) groups;
     hw_map group_of_prim;
 } resolver;
@@ -61,8 +62,9 @@ static void add_members(const resolver *r, const hw_usd_prim *prim, index_list *
     }
 }
 
-// The links that have any of these shapes.
-static hw_link_set links_of(resolver *r, const hw_usd_prim *source, const index_list *shapes) {
+// The links that have any of these shapes or, with `only_whole`, that have no others.
+static hw_link_set links_of(resolver *r, const hw_usd_prim *source, const index_list *shapes,
+                            bool only_whole) {
     const hw_usd_importer *importer = r->importer;
     index_list bodies = {0};
     r->set_count++;
@@ -76,17 +78,21 @@ static hw_link_set links_of(resolver *r, const hw_usd_prim *source, const index_
     r->total_links += bodies.count;
     HW_CHECK_LIMIT(importer->task, max_instances, r->total_links, "links in collision filters");
     hw_link_ref *links = HW_ALLOC(importer->out, hw_link_ref, bodies.count);
+    size_t count = 0;
     for (size_t i = 0; i < bodies.count; i++) {
         const hw_usd_body *body = &importer->bodies.items[bodies.items[i]];
-        if (r->shape_counts[bodies.items[i]] < body->link.collision_geom_count) {
+        bool is_whole = r->shape_counts[bodies.items[i]] >= body->link.collision_geom_count;
+        if (!is_whole) {
             hw_warn(importer->task,
                     "%s: the filter names only some colliders of %s, and applies to all of them",
                     hw_usd_path(importer, source), body->link.name);
         }
         r->shape_counts[bodies.items[i]] = 0;
-        links[i] = body->ref;
+        if (is_whole || !only_whole) {
+            links[count++] = body->ref;
+        }
     }
-    return (hw_link_set){links, bodies.count};
+    return (hw_link_set){links, count};
 }
 
 static void add_filter(const resolver *r, hw_link_set first, hw_link_set second) {
@@ -106,8 +112,8 @@ static void read_filtered_pairs(resolver *r, const hw_usd_prim *prim) {
     }
     if (others.count > 0) {
         add_shapes_under(r, prim, &own);
-        hw_link_set first = links_of(r, prim, &own);
-        add_filter(r, first, links_of(r, prim, &others));
+        hw_link_set first = links_of(r, prim, &own, false);
+        add_filter(r, first, links_of(r, prim, &others, false));
     }
 }
 
@@ -139,28 +145,23 @@ static void link_groups(const resolver *r, const group *own) {
     }
 }
 
-// All that an inverted group does not name.
-static hw_link_set links_outside(resolver *r, const group *g) {
-    const hw_usd_importer *importer = r->importer;
-    size_t named = ++r->set_count;
+static hw_link_set links_of_group(resolver *r, group *g) {
+    g->links = g->links.count > 0 ? g->links : links_of(r, g->prim, &g->shapes, false);
+    return g->links;
+}
+
+static void add_inverted_filter(resolver *r, group *g) {
+    index_list named = {0};
     for (size_t i = 0; i < g->filtered.count; i++) {
         const index_list *shapes = &r->groups.items[g->filtered.items[i]].shapes;
         for (size_t k = 0; k < shapes->count; k++) {
-            r->seen_in[shapes->items[k]] = named;
+            HW_PUSH(r->scratch, &named, shapes->items[k]);
         }
     }
-    index_list others = {0};
-    for (size_t i = 0; i < importer->shapes.count; i++) {
-        if (importer->shapes.items[i].collides && r->seen_in[i] != named) {
-            HW_PUSH(r->scratch, &others, i);
-        }
-    }
-    return links_of(r, g->prim, &others);
-}
-
-static hw_link_set links_of_group(resolver *r, group *g) {
-    g->links = g->links.count > 0 ? g->links : links_of(r, g->prim, &g->shapes);
-    return g->links;
+    hw_link_set own = links_of_group(r, g);
+    hw_append_filter(r->importer->out, r->scene,
+                     (hw_filter){own, links_of(r, g->prim, &named, true), true, r->first_entity,
+                                 r->scene->entity_count - r->first_entity});
 }
 
 static void filter_groups(resolver *r) {
@@ -170,8 +171,7 @@ static void filter_groups(resolver *r) {
     for (size_t i = 0; i < r->groups.count; i++) {
         group *g = &r->groups.items[i];
         if (g->inverted && g->shapes.count > 0) {
-            hw_link_set own = links_of_group(r, g);
-            add_filter(r, own, links_outside(r, g));
+            add_inverted_filter(r, g);
         }
         for (size_t k = 0; k < g->filtered.count && !g->inverted; k++) {
             group *other = &r->groups.items[g->filtered.items[k]];
@@ -183,7 +183,7 @@ static void filter_groups(resolver *r) {
     }
 }
 
-void hw_usd_make_filters(hw_usd_importer *importer, hw_scene *scene) {
+void hw_usd_make_filters(hw_usd_importer *importer, hw_scene *scene, size_t first_entity) {
     if (importer->filter_prims.count == 0) {
         return;
     }
@@ -191,6 +191,7 @@ void hw_usd_make_filters(hw_usd_importer *importer, hw_scene *scene) {
         .importer = importer,
         .scratch = importer->scratch,
         .scene = scene,
+        .first_entity = first_entity,
         .seen_in = HW_ALLOC_ZERO(importer->scratch, size_t, importer->shapes.count),
         .shape_counts = HW_ALLOC_ZERO(importer->scratch, size_t, importer->bodies.count),
     };

@@ -190,6 +190,48 @@ static hw_approximation read_approximation(const hw_usd_importer *importer,
     return HW_APPROXIMATION_CONVEX_DECOMPOSITION;
 }
 
+// A whole number from the shape or else its collider, and at least `least`. 0 if there is none.
+static int64_t read_cap(const hw_usd_importer *importer, const hw_usd_shape_use *shape,
+                        const char *name, double least) {
+    hw_task *task = importer->task;
+    double outer = shape->collider ? hw_usd_real_or(task, shape->collider, name, 0) : 0;
+    double cap = hw_usd_real_or(task, shape->prim, name, outer);
+    return cap > 0 ? (int64_t)hw_clamp(cap, least, INT32_MAX) : 0;
+}
+
+// Caps are a budget, and hold. The other cooking parameters tune algorithms that are not ours.
+static void read_cooking(const hw_usd_importer *importer, const hw_usd_shape_use *shape,
+                         hw_geom *geom) {
+    static const struct {
+        hw_approximation approximation;
+        const char *name;
+    } TUNING[] = {
+        {HW_APPROXIMATION_CONVEX_HULL, "physxConvexHullCollision:minThickness"},
+        {HW_APPROXIMATION_CONVEX_DECOMPOSITION, "physxConvexDecompositionCollision:minThickness"},
+        {HW_APPROXIMATION_CONVEX_DECOMPOSITION,
+         "physxConvexDecompositionCollision:errorPercentage"},
+        {HW_APPROXIMATION_CONVEX_DECOMPOSITION,
+         "physxConvexDecompositionCollision:voxelResolution"},
+        {HW_APPROXIMATION_SDF, "physxSDFMeshCollision:sdfResolution"},
+    };
+    const double box_corners = 8; // With fewer, even a box takes many hulls.
+    if (geom->approximation == HW_APPROXIMATION_CONVEX_HULL) {
+        geom->max_hull_vertices =
+            read_cap(importer, shape, "physxConvexHullCollision:hullVertexLimit", box_corners);
+    } else if (geom->approximation == HW_APPROXIMATION_CONVEX_DECOMPOSITION) {
+        geom->max_hull_vertices = read_cap(
+            importer, shape, "physxConvexDecompositionCollision:hullVertexLimit", box_corners);
+        geom->max_hulls =
+            read_cap(importer, shape, "physxConvexDecompositionCollision:maxConvexHulls", 1);
+    }
+    for (size_t i = 0; i < HW_COUNT_OF(TUNING); i++) {
+        if (TUNING[i].approximation == geom->approximation &&
+            read_cap(importer, shape, TUNING[i].name, 1)) {
+            hw_warn(importer->task, "%s is not used; the collision options decide", TUNING[i].name);
+        }
+    }
+}
+
 // The volume before repair, by which shapes share a mass. An open mesh still gets a share.
 static double rough_volume(const hw_usd_shape_use *shape) {
     const double thickness_share = 1e-3;
@@ -239,6 +281,9 @@ static hw_geom make_collision_geom(hw_usd_importer *importer, const hw_usd_shape
     hw_geom geom = place_geom(importer, shape, geometry->mesh ? geometry->mesh->whole : NULL, NULL);
     geom.attributes = NULL;
     geom.approximation = geometry->mesh ? read_approximation(importer, shape) : geom.approximation;
+    if (geometry->mesh) {
+        read_cooking(importer, shape, &geom);
+    }
     geom.contact = geometry->contact;
     geom.density = isnan(shape->density) ? geometry->density : shape->density;
     geom.authored = share_of_mass(importer, shape);

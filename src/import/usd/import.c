@@ -184,7 +184,7 @@ void hw_import_usd(hw_task *task, hw_arena *out, hw_scene *scene, const char *pa
     size_t entity_count = scene->entity_count;
     hw_usd_walk(&importer);
     hw_usd_make_entities(&importer, scene);
-    hw_usd_make_filters(&importer, scene);
+    hw_usd_make_filters(&importer, scene, entity_count);
     if (scene->entity_count == entity_count) {
         explain_nothing(&importer);
     }

@@ -53,6 +53,7 @@ typedef struct hw_usd_prim_note {
     bool has_render_geometry, is_being_instanced;
     struct hw_usd_geometry *geometry;
     const struct hw_usd_instancer *instancer;
+    struct hw_usd_tally *tally; // Of an instancer.
 } hw_usd_prim_note;
 
 // A prim that refers to others, and so is read after the walk.
@@ -168,7 +169,7 @@ void hw_usd_read_couplings(hw_usd_importer *importer, const hw_usd_pending *prim
 // entity.c
 void hw_usd_make_entities(hw_usd_importer *importer, hw_scene *scene);
 
-// filter.c
-void hw_usd_make_filters(hw_usd_importer *importer, hw_scene *scene);
+// filter.c. The stage's entities are the scene's from `first_entity` on.
+void hw_usd_make_filters(hw_usd_importer *importer, hw_scene *scene, size_t first_entity);
 
 #endif

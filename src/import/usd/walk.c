@@ -242,12 +242,68 @@ static void visit_instance(walker *w, hw_usd_instance instance, size_t index, in
     w->name.count = name_size;
 }
 
+// What visiting a prim will come to.
+typedef struct hw_usd_tally {
+    double prims, shapes;
+} hw_usd_tally;
+
+static hw_usd_tally tally_instancer(hw_usd_importer *importer, const hw_usd_prim *prim,
+                                    size_t depth);
+
+static bool holds_no_geometry(const hw_usd_prim *prim) {
+    const char *type = prim->type_name;
+    return hw_equal(type, "Material") || hw_equal(type, "Shader") || hw_equal(type, "GeomSubset");
+}
+
+static hw_usd_tally tally_prim(hw_usd_importer *importer, const hw_usd_prim *prim, size_t depth) {
+    HW_CHECK_LIMIT(importer->task, max_nesting, depth, "levels of prims and instancers");
+    if (holds_no_geometry(prim) || hw_usd_is_joint(prim) || hw_usd_is_coupling(prim)) {
+        return (hw_usd_tally){0};
+    }
+    if (hw_equal(prim->type_name, "PointInstancer")) {
+        return tally_instancer(importer, prim, depth);
+    }
+    hw_usd_tally sum = {1, hw_usd_find_geometry(importer, prim) != NULL};
+    for (const hw_usd_prim *child = hw_usd_first_child(prim); child;
+         child = hw_usd_next_sibling(child)) {
+        hw_usd_tally own = tally_prim(importer, child, depth + 1);
+        sum = (hw_usd_tally){sum.prims + own.prims, sum.shapes + own.shapes};
+    }
+    return sum;
+}
+
+// Reads an instancer, and counts what it makes. Nested ones multiply, so that a few lines can ask
+// for more than could ever be visited.
+static hw_usd_tally tally_instancer(hw_usd_importer *importer, const hw_usd_prim *prim,
+                                    size_t depth) {
+    hw_usd_prim_note *note = &importer->notes[prim->index];
+    if (note->tally) {
+        return *note->tally;
+    }
+    note->tally =
+        HW_NEW(importer->scratch, hw_usd_tally); // Zero, for a prototype that leads back here.
+    const hw_usd_instancer *set = note->instancer =
+        hw_usd_read_instancer(importer->scratch, importer->stage, prim);
+    hw_usd_tally sum = {1, 0},
+                 *each = HW_ALLOC_ZERO(importer->scratch, hw_usd_tally, set->prototype_count);
+    for (size_t i = 0; i < set->indices.count && !set->fault; i++) {
+        const hw_usd_prim *prototype = hw_usd_instance_at(set, i).prototype;
+        hw_usd_tally *own = &each[set->indices.items[i]];
+        if (prototype) {
+            *own = own->prims > 0 ? *own : tally_prim(importer, prototype, depth + 1);
+            sum = (hw_usd_tally){sum.prims + own->prims, sum.shapes + own->shapes};
+        }
+    }
+    return *note->tally = sum;
+}
+
 static void visit_instancer(walker *w, const hw_usd_prim *prim, const inherited *state) {
     hw_usd_importer *importer = w->importer;
     hw_usd_prim_note *note = &importer->notes[prim->index];
-    if (!note->instancer) {
-        note->instancer = hw_usd_read_instancer(importer->scratch, importer->stage, prim);
-    }
+    hw_usd_tally tally = tally_instancer(importer, prim, state->depth);
+    HW_CHECK_LIMIT(importer->task, max_instances, (double)importer->shapes.count + tally.shapes,
+                   "shapes");
+    HW_CHECK_LIMIT(importer->task, max_prims, tally.prims, "prims of point instances");
     const hw_usd_instancer *set = note->instancer;
     const char *fault = note->is_being_instanced ? "it is inside its own prototype" : set->fault;
     if (fault) {
@@ -266,11 +322,6 @@ static void visit_instancer(walker *w, const hw_usd_prim *prim, const inherited 
         }
     }
     note->is_being_instanced = false;
-}
-
-static bool holds_no_geometry(const hw_usd_prim *prim) {
-    const char *type = prim->type_name;
-    return hw_equal(type, "Material") || hw_equal(type, "Shader") || hw_equal(type, "GeomSubset");
 }
 
 static void visit_contents(walker *w, const hw_usd_prim *prim, const inherited *state) {
