@@ -4,14 +4,21 @@ from __future__ import annotations
 
 import numbers
 import os
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from functools import wraps
 from itertools import count, takewhile
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 from ._native import CData, c_string, ffi, lib, optional_text, text
 from .errors import OptionError
+
+if TYPE_CHECKING:
+    from typing_extensions import ParamSpec
+
+    _Parameters = ParamSpec("_Parameters")
+_Result = TypeVar("_Result")
 
 
 def _null_terminated(items: Iterable[CData]) -> Iterator[CData]:
@@ -113,6 +120,19 @@ def check_names(caller: str, given: Iterable[str], known: Collection[str]) -> No
         nearest = get_close_matches(name, known, n=1, cutoff=0.5)
         hint = f"did you mean {nearest[0]!r}?" if nearest else f"it takes {', '.join(sorted(known))}"
         raise TypeError(f"{caller} has no option {name!r}; {hint}")
+
+
+def suggests_keywords(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
+    """Makes a function with a fixed signature answer a mistyped keyword as `check_names` does."""
+    code = function.__code__
+    known = frozenset(code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]) - {"self"}
+
+    @wraps(function)
+    def checking(*arguments: _Parameters.args, **keywords: _Parameters.kwargs) -> _Result:
+        check_names(function.__qualname__.removesuffix(".__init__"), keywords, known)
+        return function(*arguments, **keywords)
+
+    return checking
 
 
 class NativeOptions:

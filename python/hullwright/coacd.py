@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import stages
 from ._context import QUIET_LOG_LEVELS, current_settings, use_settings
+from ._keywords import suggests_keywords
 from .errors import OptionError
 from .options import from_coacd
 
@@ -26,6 +27,7 @@ class Mesh:
         self.indices = np.ascontiguousarray(np.empty((0, 3)) if indices is None else indices, dtype=np.int32)
 
 
+@suggests_keywords
 def run_coacd(
     mesh: Mesh,
     threshold: float = 0.05,

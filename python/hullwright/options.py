@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
-from ._keywords import Keywords, names_in
+from ._keywords import Keywords, names_in, suggests_keywords
 from .errors import OptionError
 
 # The search that counts as an `effort` of 1, and the range of that option.
@@ -54,15 +54,18 @@ class ViewerOptions(Keywords):
         super().__init__(known, {**size, **options}, also_known=("res", "max_FPS"))
 
 
-@dataclass(frozen=True)
 class SimOptions:
-    """`dt` is the seconds in one `Scene.step`. MuJoCo takes at least `substeps` steps in it, and more if it must."""
+    """`dt` is the seconds in one `Scene.step`. MuJoCo takes at least `substeps` steps in it, and more if it must.
 
-    dt: float = 0.01
-    substeps: int = 1
-    gravity: Sequence[float] | None = None
-    """Unset, it is the file's, or Earth's."""
+    Unset, `gravity` is the file's, or Earth's.
+    """
 
-    def __post_init__(self) -> None:
-        if not (self.dt > 0 and self.substeps >= 1):
-            raise OptionError(f"dt must be above 0 and substeps at least 1, not {self.dt} and {self.substeps}")
+    @suggests_keywords
+    def __init__(self, *, dt: float = 0.01, substeps: int = 1, gravity: Sequence[float] | None = None) -> None:
+        if not (dt > 0 and substeps >= 1):
+            raise OptionError(f"dt must be above 0 and substeps at least 1, not {dt} and {substeps}")
+        if gravity is not None and (len(gravity) != 3 or not all(map(math.isfinite, gravity))):
+            raise OptionError(f"gravity must be 3 finite numbers, not {gravity!r}")
+        self.dt = dt
+        self.substeps = substeps
+        self.gravity = gravity

@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._context import call, current_settings, produce
-from ._keywords import NativeOptions, checked, names_in
+from ._keywords import NativeOptions, checked, names_in, suggests_keywords
 from ._native import CData, StrPath, c_string, lib, text
 from .entities import Entity
-from .errors import OptionError, StateError
+from .errors import InputError, OptionError, StateError
 from .materials import Material
 from .morphs import Morph
 from .options import SimOptions, ViewerOptions
@@ -33,6 +33,7 @@ def _require_mujoco(feature: str) -> None:
 class Scene:
     """Threads may share a scene, and take turns at its slow calls. Separate scenes run at once."""
 
+    @suggests_keywords
     def __init__(
         self,
         *,
@@ -51,13 +52,15 @@ class Scene:
         self._simulation: Simulation | None = None
         self._is_built = False
 
+    @suggests_keywords
     def add_entity(self, morph: Morph, material: Material | None = None, *, vis_mode: str = "visual") -> Entity:
         """Loads a mesh, a robot, or the one entity of a USD stage at `prim_path` or else at the default prim."""
         added = self._add(lib.hw_scene_add_entity, morph, material, vis_mode)
         if not added:
-            raise OptionError(f"{morph.file}: it has no body or shape")
+            raise InputError(f"{morph.file}: it has no body or shape")
         return added[0]
 
+    @suggests_keywords
     def add_stage(self, morph: Morph, material: Material | None = None, *, vis_mode: str = "visual") -> list[Entity]:
         """Loads every entity of a USD stage."""
         return self._add(lib.hw_scene_add_stage, morph, material, vis_mode)
