@@ -253,12 +253,13 @@ static void request_for_faces(refinement *r, const uint32_t *faces) {
             continue;
         }
         cell->passed |= bit;
+        // The first site may have been buried, on a crease or a face just under the surface.
+        double allowance = face_allowance(r, face);
+        hw_vec3 outwards = hw_normalize(hw_face_normal(&r->boundary, i));
+        request_for_face(r, i, hw_add_scaled(fault, outwards, FACE_SLACK * allowance), 0);
         uint32_t hint = HW_NO_TRIANGLE;
-        if (!hw_near_surface(r->shape, fault,
-                             hw_max(FACE_SLACK * face_allowance(r, face), r->least_allowance),
+        if (!hw_near_surface(r->shape, fault, hw_max(FACE_SLACK * allowance, r->least_allowance),
                              &hint)) {
-            // The crease that it moved to may have been buried, or crowded.
-            request_for_face(r, i, fault, 0);
             tests.faults[stuck.count] = fault;
             HW_PUSH(r->round, &stuck, faces[i]);
         }

@@ -123,6 +123,7 @@ void hw_improve(hw_task *task, hw_tet_mesh *mesh, hw_element_bounds bounds) {
             break;
         }
     }
+    split_large_elements(&editor, bounds.max_volume);
     floor = hw_min(floor, hw_quality_of_angle(HW_SURE_DIHEDRAL + SAFETY_MARGIN));
     for (uint32_t e = 0; e < mesh->elements.count; e++) {
         if (!mesh->elements.items[e].removed && mesh->elements.items[e].quality < floor) {

@@ -3,10 +3,13 @@
 #include "base/parallel.h"
 #include "geometry/solid_rays.h"
 
-enum { BLOCK_SIZE = 2048 };
+enum { BLOCK_SIZE = 2048, MAX_FINE_STEPS = 32, FINE_REACH = 3 };
 
 // A distance that is rounding error.
 static const double NEGLIGIBLE = 1e-12;
+// Shares of the tolerance: the distance at which a sample gets a closer look, and the step of that.
+static const double SUSPECT_SHARE = 0.6;
+static const double FINE_STEP = 0.4;
 
 typedef struct measurement {
     const hw_shape *shape;
@@ -18,40 +21,63 @@ typedef struct measurement {
     bool *is_far; // For each witness: it is past the bound.
 } measurement;
 
-// Most points are no further than the worst so far, which is much quicker to show than how far
-// they are.
-static double further_of(const hw_shape *shape, hw_vec3 point, double worst, uint32_t hints[2]) {
-    const hw_bvh *sheets = &shape->coats[HW_SHEET_COAT].bvh;
-    if (hw_bvh_within(&shape->walls, point, worst, &hints[0]) ||
-        hw_bvh_within(sheets, point, worst, &hints[1])) {
-        return worst;
+typedef struct gauge {
+    const hw_shape *shape;
+    uint32_t wall_hint, sheet_hint;
+    double worst;
+} gauge;
+
+static hw_nearest nearest_on_input(const gauge *g, hw_vec3 point) {
+    hw_nearest wall = hw_bvh_nearest(&g->shape->walls, point, INFINITY, g->wall_hint);
+    hw_nearest sheet =
+        hw_bvh_nearest(&g->shape->coats[HW_SHEET_COAT].bvh, point, wall.distance, g->sheet_hint);
+    return sheet.triangle == HW_NO_TRIANGLE ? wall : sheet;
+}
+
+// Returns whether the point is suspect. Most are no further than the worst so far, which is much
+// quicker to show than how far they are.
+static bool gauge_point(gauge *g, hw_vec3 point) {
+    double suspect = SUSPECT_SHARE * g->shape->tolerance;
+    double bound = hw_min(g->worst, suspect);
+    if (hw_bvh_within(&g->shape->walls, point, bound, &g->wall_hint) ||
+        hw_bvh_within(&g->shape->coats[HW_SHEET_COAT].bvh, point, bound, &g->sheet_hint)) {
+        return false;
     }
-    double to_wall = hw_bvh_nearest(&shape->walls, point, INFINITY, hints[0]).distance;
-    return hw_bvh_nearest(sheets, point, to_wall, hints[1]).distance;
+    double distance = nearest_on_input(g, point).distance;
+    g->worst = hw_max(g->worst, distance);
+    return distance > suspect;
+}
+
+static void gauge_finely(gauge *g, hw_vec3 a, hw_vec3 b, hw_vec3 c) {
+    double longest = hw_max(hw_distance(a, b), hw_max(hw_distance(b, c), hw_distance(c, a)));
+    int steps = (int)hw_min(longest / (FINE_STEP * g->shape->tolerance) + 1, MAX_FINE_STEPS);
+    for (int i = 1; i <= steps; i++) {
+        for (int j = 0; j <= i; j++) {
+            gauge_point(g, hw_lerp(a, hw_lerp(b, c, (double)j / i), (double)i / steps));
+        }
+    }
 }
 
 // Triangles come grouped by their first vertex, which is their lowest.
 static void measure_triangles(size_t begin, size_t end, void *user) {
     const measurement *m = user;
     const hw_mesh *boundary = m->boundary;
-    uint32_t hints[2] = {HW_NO_TRIANGLE, HW_NO_TRIANGLE};
-    double worst = NEGLIGIBLE;
+    gauge g = {m->shape, HW_NO_TRIANGLE, HW_NO_TRIANGLE, NEGLIGIBLE};
     for (size_t t = begin; t < end; t++) {
         const uint32_t *v = boundary->triangles[t].v;
         hw_vec3 a = boundary->vertices[v[0]];
         hw_vec3 b = boundary->vertices[v[1]];
         hw_vec3 c = boundary->vertices[v[2]];
-        if (t == 0 || boundary->triangles[t - 1].v[0] != v[0]) {
-            worst = further_of(m->shape, a, worst, hints);
-        }
+        bool is_suspect = (t == 0 || boundary->triangles[t - 1].v[0] != v[0]) && gauge_point(&g, a);
         // An edge is left to the triangle in which it rises.
-        worst = further_of(m->shape, hw_lerp(a, b, 0.5), worst, hints);
-        worst = further_of(m->shape, hw_lerp(hw_lerp(a, b, 0.5), c, 1.0 / 3), worst, hints);
-        if (v[1] < v[2]) {
-            worst = further_of(m->shape, hw_lerp(b, c, 0.5), worst, hints);
+        is_suspect |= gauge_point(&g, hw_lerp(a, b, 0.5));
+        is_suspect |= gauge_point(&g, hw_lerp(hw_lerp(a, b, 0.5), c, 1.0 / 3));
+        is_suspect |= v[1] < v[2] && gauge_point(&g, hw_lerp(b, c, 0.5));
+        if (is_suspect && hw_coat_radius(m->shape) < SUSPECT_SHARE * m->shape->tolerance) {
+            gauge_finely(&g, a, b, c);
         }
     }
-    m->worst[begin / BLOCK_SIZE] = worst;
+    m->worst[begin / BLOCK_SIZE] = g.worst;
 }
 
 static hw_vec3 on_input(const hw_shape *shape, const hw_site *site) {
@@ -67,9 +93,59 @@ static void find_far_witnesses(size_t begin, size_t end, void *user) {
     }
 }
 
+typedef HW_ARRAY(hw_vec3) point_list;
+
+// How far each point is outside the boundary.
+static double *measure_points(hw_arena *out, const measurement *m, const point_list *points) {
+    const int32_t *windings = hw_winding_numbers(out, m->boundary, points->items, points->count);
+    double *distances = HW_ALLOC_ZERO(out, double, points->count);
+    for (size_t i = 0; i < points->count; i++) {
+        if (windings[i] == 0) {
+            distances[i] =
+                hw_bvh_nearest(&m->tree, points->items[i], INFINITY, HW_NO_TRIANGLE).distance;
+        }
+    }
+    return distances;
+}
+
+// Adds points of the input around one, along each axis.
+static void add_neighbours(hw_arena *out, const hw_shape *shape, point_list *points,
+                           hw_vec3 centre) {
+    gauge g = {shape, HW_NO_TRIANGLE, HW_NO_TRIANGLE};
+    for (int axis = 0; axis < 3; axis++) {
+        for (int step = -FINE_REACH; step <= FINE_REACH; step += step == -1 ? 2 : 1) {
+            double offset = step * FINE_STEP * shape->tolerance;
+            HW_PUSH(out, points,
+                    nearest_on_input(&g, hw_add_scaled(centre, hw_unit_axis(axis), offset)).point);
+        }
+    }
+}
+
 static bool mark_triangle(uint32_t triangle, void *user) {
     ((bool *)user)[triangle] = true;
     return true;
+}
+
+static double measure_left_out(hw_arena *scratch, const measurement *m, point_list far,
+                               double bound, bool *missed) {
+    const hw_shape *shape = m->shape;
+    double worst = 0;
+    for (int look = 0; look < 2; look++) {
+        const double *distances = measure_points(scratch, m, &far);
+        point_list closer = {0};
+        for (size_t i = 0; i < far.count; i++) {
+            hw_vec3 point = far.items[i];
+            worst = hw_max(worst, distances[i]);
+            if (distances[i] > bound) {
+                hw_bvh_visit_box(&shape->walls, hw_box_expand((hw_box){point, point}, bound / 2),
+                                 mark_triangle, missed);
+            } else if (look == 0 && distances[i] > SUSPECT_SHARE * shape->tolerance) {
+                add_neighbours(scratch, shape, &closer, point);
+            }
+        }
+        far = closer;
+    }
+    return worst;
 }
 
 double hw_measure_tet_error(hw_task *task, const hw_shape *shape, const hw_mesh *boundary,
@@ -88,25 +164,15 @@ double hw_measure_tet_error(hw_task *task, const hw_shape *shape, const hw_mesh 
     for (size_t block = 0; block < blocks; block++) {
         worst = hw_max(worst, m.worst[block]);
     }
-    m.bound = hw_min(worst, bound);
+    m.bound = hw_min(worst, SUSPECT_SHARE * shape->tolerance);
     hw_parallel_ranges(task, witnesses->count, BLOCK_SIZE, find_far_witnesses, &m);
-    HW_ARRAY(hw_vec3) far = {0};
+    point_list far = {0};
     for (size_t i = 0; i < witnesses->count; i++) {
         if (m.is_far[i]) {
             HW_PUSH(scratch, &far, on_input(shape, &witnesses->items[i]));
         }
     }
-    const int32_t *windings = hw_winding_numbers(scratch, boundary, far.items, far.count);
-    for (size_t i = 0; i < far.count; i++) {
-        hw_vec3 point = far.items[i];
-        double distance =
-            windings[i] ? 0 : hw_bvh_nearest(&m.tree, point, INFINITY, HW_NO_TRIANGLE).distance;
-        worst = hw_max(worst, distance);
-        if (distance > bound) {
-            hw_bvh_visit_box(&shape->walls, hw_box_expand((hw_box){point, point}, bound / 2),
-                             mark_triangle, missed);
-        }
-    }
+    worst = hw_max(worst, measure_left_out(scratch, &m, far, bound, missed));
     hw_scratch_end(scratch);
     return worst;
 }

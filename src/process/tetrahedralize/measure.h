@@ -4,9 +4,10 @@
 
 #include "process/tetrahedralize/shape.h"
 
-// The further of: the corners, edge midpoints and centroids of `boundary` from the input, and the
-// witnesses that it leaves out from it. Triangles of the walls around a witness that is left out by
-// more than `bound` are marked in `missed`.
+// The further of: `boundary` from the input, and the input from what `boundary` encloses. Both are
+// sampled, the second at the witnesses, and more finely wherever a sample is near to the tolerance.
+// Triangles of the walls around a point that is left out by more than `bound` are marked in
+// `missed`.
 double hw_measure_tet_error(hw_task *task, const hw_shape *shape, const hw_mesh *boundary,
                             const hw_sites *witnesses, double bound, bool *missed);
 

@@ -230,7 +230,7 @@ bool hw_near_surface(const hw_shape *shape, hw_vec3 point, double bound, uint32_
         return true;
     }
     // A coat has spent some of the tolerance already.
-    double beyond_coat = hw_min(bound, HW_TOLERANCE_SHARE * shape->tolerance);
+    double beyond_coat = hw_min(bound, COAT_SHARE * shape->tolerance);
     for (int layer = 0; layer < HW_BARE; layer++) {
         const hw_coat *coat = &shape->coats[layer];
         hw_nearest nearest =

@@ -16,6 +16,7 @@ static const double ALIGNED_COSINE = 0.75;
 static const double STRAIGHT_SHARE = 0.65;
 static const double FEW_BURIED = 0.05;
 static const double NEEDLE_SHARE = 1e-4;
+static const double OUTER_LAYER_SHARE = 0.02;
 
 typedef struct scatter {
     hw_arena *out, *scratch;
@@ -25,15 +26,36 @@ typedef struct scatter {
     hw_map taken; // Cells of a lattice, each with a direction, that hold a site.
 } scatter;
 
-// Triangles and creases that are finer than the step share one site to a cell.
-static bool claim_cell(scatter *s, hw_vec3 position, hw_vec3 normal, bool on_crease) {
-    hw_vec3 size = hw_vec3_abs(normal);
+// Triangles and creases that are finer than the step share one site to a cell. The outermost has
+// it, since one beneath is likely to be buried.
+static void add_shared_site(scatter *s, hw_site site) {
+    bool on_crease = site.kind != HW_FACE_SITE;
+    hw_vec3 outwards = hw_normalize(hw_add(site.normals[0], site.normals[1]));
+    // The bias settles the tie between axes that a right-angled edge has.
+    hw_vec3 size = hw_mul(hw_vec3_abs(outwards), hw_v3(1, 1.1, 1.2));
     int axis = size.x == hw_max_component(size) ? 0 : size.y >= size.z ? 1 : 2;
-    uint64_t key = 4 * (uint64_t)axis + 2 * (uint64_t)(hw_component(normal, axis) < 0) + on_crease;
-    key = key << HW_CELL_KEY_BITS | hw_cell_key(position, (on_crease ? 2 : 1) / s->step);
+    uint64_t key =
+        4 * (uint64_t)axis + 2 * (uint64_t)(hw_component(outwards, axis) < 0) + on_crease;
+    key = key << HW_CELL_KEY_BITS | hw_cell_key(site.position, (on_crease ? 2 : 1) / s->step);
     bool added = false;
-    hw_map_insert(s->scratch, &s->taken, key, &added);
-    return added;
+    hw_map_value *holder = hw_map_insert(s->scratch, &s->taken, key, &added);
+    if (added) {
+        holder->index = s->sites.count;
+        HW_PUSH(s->out, &s->sites, site);
+        return;
+    }
+    hw_site *held = &s->sites.items[holder->index];
+    if (hw_dot(hw_sub(site.position, held->position), outwards) > OUTER_LAYER_SHARE * s->step) {
+        *held = site;
+    }
+}
+
+static void add_site(scatter *s, hw_site site, bool is_shared) {
+    if (is_shared) {
+        add_shared_site(s, site);
+    } else {
+        HW_PUSH(s->out, &s->sites, site);
+    }
 }
 
 static int steps_in(double length) {
@@ -45,11 +67,7 @@ static void add_crease_site(scatter *s, uint32_t crease, hw_vec3 point, hw_site_
     for (int side = 0; side < sides; side++) {
         hw_site site = hw_crease_site(s->shape, crease, point, side ? -1 : 1);
         site.kind = kind;
-        // The bias settles the tie between axes that a right-angled edge has.
-        hw_vec3 outwards = hw_mul(hw_add(site.normals[0], site.normals[1]), hw_v3(1, 1.1, 1.2));
-        if (kind == HW_CORNER_SITE || claim_cell(s, site.position, outwards, true)) {
-            HW_PUSH(s->out, &s->sites, site);
-        }
+        add_site(s, site, kind != HW_CORNER_SITE);
     }
 }
 
@@ -85,7 +103,7 @@ static void scatter_on_triangle(scatter *s, hw_layer layer, uint32_t triangle, d
     normal = hw_scale(normal, side / twice_area);
     double base_steps = sqrt(longest) / s->step;
     double height_steps = twice_area / (base_steps * s->step * s->step);
-    bool has_own_cells = height_steps > 1;
+
     // A needle has no rim, so its coat is sampled from the sides as well.
     bool is_needle = layer == HW_SHEET_COAT && twice_area < NEEDLE_SHARE * longest;
     hw_vec3 sideways = hw_normalize(hw_cross(normal, hw_sub(p[0], p[1])));
@@ -97,12 +115,9 @@ static void scatter_on_triangle(scatter *s, hw_layer layer, uint32_t triangle, d
         int count = steps_in(base_steps * (1 - up));
         for (int k = 0; k < count; k++) {
             hw_vec3 point = hw_lerp(start, end, (k + 0.5) / count);
-            if (has_own_cells || claim_cell(s, point, normal, false)) {
-                HW_PUSH(s->out, &s->sites, hw_face_site(s->shape, layer, triangle, point, normal));
-                if (is_needle) {
-                    HW_PUSH(s->out, &s->sites,
-                            hw_face_site(s->shape, layer, triangle, point, sideways));
-                }
+            add_site(s, hw_face_site(s->shape, layer, triangle, point, normal), height_steps <= 1);
+            if (is_needle) {
+                add_site(s, hw_face_site(s->shape, layer, triangle, point, sideways), true);
             }
         }
     }
