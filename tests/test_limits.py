@@ -67,15 +67,15 @@ def lz4_bomb(path):
     write(path, head + contents + struct.pack("<QQQ", 1, size, len(block)) + block)
 
 
-def laughs(metadata):
-    """Nine levels, each of which is ten references to the next."""
+def laughs(depth, width, metadata=""):
+    """Levels, each of which is several references to the next."""
     levels = (
         f'class "L{level}" {{\n'
-        + "".join(f'def "c{i}" (references = </L{level + 1}>\n{metadata}) {{}}\n' for i in range(10))
+        + "".join(f'def "c{i}" (references = </L{level + 1}>\n{metadata}) {{}}\n' for i in range(width))
         + "}\n"
-        for level in range(9)
+        for level in range(depth)
     )
-    return USDA + 'def "Top" (references = </L0>) {}\n' + "".join(levels) + 'class "L9" { def Cube "c" {}\n}\n'
+    return USDA + 'def "Top" (references = </L0>) {}\n' + "".join(levels) + f'class "L{depth}" {{}}\n'
 
 
 def instancers(levels, count, leaf):
@@ -122,8 +122,8 @@ PAST_A_DEFAULT = {
         "a.stl",
         lambda path: sparse(path, struct.pack("<80xI", 120_000_000), 84 + 50 * 120_000_000),
     ),
-    "references": ("max_prims", "a.usda", laughs("")),
-    "instances": ("max_prims", "a.usda", laughs("instanceable = true")),
+    "references": ("max_prims", "a.usda", laughs(4, 250)),
+    "instances": ("max_prims", "a.usda", laughs(9, 10, "instanceable = true")),
     "empty point instances": ("max_prims", "a.usda", instancers(5, 100, 'def Xform "p" {}')),
     "glTF nodes": ("max_prims", "a.gltf", gltf(node_tree(9, 10))),
     "point instances": ("max_instances", "a.usda", instancers(5, 100, 'def Cube "p" {}')),
@@ -168,6 +168,11 @@ def test_a_file_past_a_default_limit_is_refused(cli, tmp_path, case):
 )
 def test_a_request_past_a_limit_is_refused(cli, tmp_path, limit, command):
     assert_refused(run_capped(cli, tmp_path, *command.split(), write_obj(tmp_path / "a.obj", BRICK)), limit)
+
+
+def test_a_lower_limit_stops_deep_references(cli, tmp_path):
+    write(tmp_path / "a.usda", laughs(30, 2))
+    assert_refused(run_capped(cli, tmp_path, "inspect", "a.usda", "--max-prims", 10000), "max_prims")
 
 
 def test_a_deep_dictionary_is_refused_once_it_is_needed(cli, tmp_path):

@@ -126,7 +126,8 @@ def test_an_input_that_is_left_out_has_the_default_of_its_definition(cli, tmp_pa
     (tmp_path / "nodes.usda").write_text("".join(text))
     found, warnings = materials_of(cli, tmp_path / "nodes.usda", tmp_path)
     assert len(cases) > 1500
-    assert [warning for warning in warnings if "/ND_" in warning] == []
+    reported_losses = ("sheen is left out", "anisotropy is left out")  # Every input is authored here.
+    assert [warning for warning in warnings if "/ND_" in warning and not warning.endswith(reported_losses)] == []
     assert [name for name in cases if not np.allclose(found[name], found[name + "_given"], atol=1e-6)] == []
 
 

@@ -157,7 +157,7 @@ def test_thousands_of_environments_reach_mjcf(cli, tmp_path):
 
 
 def test_many_environments_stay_groups_in_usd(cli, tmp_path):
-    cli("convert", write_environments(tmp_path, 260), "-o", tmp_path / "a.usda")
+    cli("convert", write_environments(tmp_path, 510), "-o", tmp_path / "a.usda")
     assert usd_complaints(tmp_path / "a.usda") == []
     stage = Usd.Stage.Open(str(tmp_path / "a.usda"))
     table = UsdPhysics.CollisionGroup.ComputeCollisionGroupTable(stage)
@@ -166,7 +166,7 @@ def test_many_environments_stay_groups_in_usd(cli, tmp_path):
         {str(path).split("/")[2] for path in g.GetCollidersCollectionAPI().GetIncludesRel().GetTargets()}
         for g in groups
     ]
-    assert len(homes) == 261 and all(len(home) == 1 for home in homes)
+    assert len(homes) == 511 and all(len(home) == 1 for home in homes)
     expected = [[a == b or "floor" in a | b for b in homes] for a in homes]
     expected[homes.index({"floor"})][homes.index({"floor"})] = False
     found = [[table.IsCollisionEnabled(i, k) for k in range(len(homes))] for i in range(len(homes))]

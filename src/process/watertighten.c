@@ -187,6 +187,16 @@ static hw_surface lighten(hw_arena *out, const hw_mesh *mesh, double tolerance) 
                          : (hw_surface){*mesh, 0};
 }
 
+// Whether a closed mesh kept every triangle, and yet encloses another volume than it seemed to.
+static bool was_only_turned(const hw_solid *solid, const hw_mesh *input) {
+    if (solid->was_clean || solid->cap_count > 0 || solid->crack_width > 0 ||
+        solid->wall_count != input->triangle_count) {
+        return false;
+    }
+    double volume = hw_mesh_volume(&solid->mesh);
+    return fabs(hw_mesh_volume(input) - volume) > 1e-6 * fabs(volume);
+}
+
 hw_surface hw_compute_watertight(hw_task *task, hw_arena *out, const hw_mesh *mesh,
                                  const hw_options *options) {
     if (options->repair.watertighten == 0) {
@@ -194,6 +204,9 @@ hw_surface hw_compute_watertight(hw_task *task, hw_arena *out, const hw_mesh *me
     }
     hw_arena *scratch = hw_scratch_begin(task);
     hw_solid solid = hw_make_solid(scratch, mesh);
+    if (was_only_turned(&solid, mesh)) {
+        hw_warn(task, "some triangles faced the wrong way, and were turned");
+    }
     double size = hw_longest_side(solid.bounds);
     double tolerance =
         solid.was_clean ? 0 : (double)(options->repair.watertighten - 1) * ERROR_PER_LEVEL * size;

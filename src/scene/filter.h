@@ -32,7 +32,7 @@ typedef struct hw_link_groups {
 } hw_link_groups;
 
 // Past this many pairs of links, a file that lists them all is too large to use.
-#define HW_MAX_LISTED_PAIRS 250000
+#define HW_MAX_LISTED_PAIRS 1000000
 
 hw_link_groups hw_group_links(hw_arena *out, const hw_scene *scene);
 
