@@ -1,3 +1,4 @@
+#include "hullwright/hullwright.h"
 #include "scene/filter.h"
 #include "support.h"
 
@@ -75,9 +76,27 @@ TASK_TEST(groups_agree_with_a_search_of_every_filter) {
     }
 }
 
+TASK_TEST(an_inverted_group_acts_within_its_own_file) {
+    hw_context *own = hw_context_create(NULL);
+    hw_scene *scene;
+    assert_int_equal(hw_scene_create(own, &scene), HW_OK);
+    for (int i = 0; i < 2; i++) {
+        assert_int_equal(hw_scene_add_stage(
+                             own, scene, SOURCE_DIR "/tests/data/physics/environments.usda", NULL),
+                         HW_OK);
+    }
+    hw_link_groups groups = hw_group_links(arena, scene);
+    hw_link_pairs pairs = hw_filtered_pairs(arena, &groups);
+    assert_int_equal(pairs.count, 2);
+    assert_true(pairs.items[1].first.entity == 3 && pairs.items[1].second.entity == 4);
+    hw_free(scene);
+    hw_context_destroy(own);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(groups_agree_with_a_search_of_every_filter),
+        cmocka_unit_test(an_inverted_group_acts_within_its_own_file),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
