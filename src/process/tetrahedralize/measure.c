@@ -8,8 +8,9 @@ enum { BLOCK_SIZE = 2048, MAX_FINE_STEPS = 32, FINE_REACH = 3 };
 // A distance that is rounding error.
 static const double NEGLIGIBLE = 1e-12;
 // Shares of the tolerance: the distance at which a sample gets a closer look, and the step of that.
-static const double SUSPECT_SHARE = 0.6;
+static const double SUSPECT_SHARE = 0.42;
 static const double FINE_STEP = 0.4;
+static const double COAT_SLACK = 1.5;
 
 typedef struct measurement {
     const hw_shape *shape;
@@ -27,6 +28,11 @@ typedef struct gauge {
     double worst;
 } gauge;
 
+// A coat is meant to stand off by its radius.
+static double suspect_distance(const hw_shape *shape) {
+    return hw_max(SUSPECT_SHARE * shape->tolerance, COAT_SLACK * hw_coat_radius(shape));
+}
+
 static hw_nearest nearest_on_input(const gauge *g, hw_vec3 point) {
     hw_nearest wall = hw_bvh_nearest(&g->shape->walls, point, INFINITY, g->wall_hint);
     hw_nearest sheet =
@@ -37,7 +43,7 @@ static hw_nearest nearest_on_input(const gauge *g, hw_vec3 point) {
 // Returns whether the point is suspect. Most are no further than the worst so far, which is much
 // quicker to show than how far they are.
 static bool gauge_point(gauge *g, hw_vec3 point) {
-    double suspect = SUSPECT_SHARE * g->shape->tolerance;
+    double suspect = suspect_distance(g->shape);
     double bound = hw_min(g->worst, suspect);
     if (hw_bvh_within(&g->shape->walls, point, bound, &g->wall_hint) ||
         hw_bvh_within(&g->shape->coats[HW_SHEET_COAT].bvh, point, bound, &g->sheet_hint)) {
@@ -73,7 +79,7 @@ static void measure_triangles(size_t begin, size_t end, void *user) {
         is_suspect |= gauge_point(&g, hw_lerp(a, b, 0.5));
         is_suspect |= gauge_point(&g, hw_lerp(hw_lerp(a, b, 0.5), c, 1.0 / 3));
         is_suspect |= v[1] < v[2] && gauge_point(&g, hw_lerp(b, c, 0.5));
-        if (is_suspect && hw_coat_radius(m->shape) < SUSPECT_SHARE * m->shape->tolerance) {
+        if (is_suspect) {
             gauge_finely(&g, a, b, c);
         }
     }
@@ -139,7 +145,7 @@ static double measure_left_out(hw_arena *scratch, const measurement *m, point_li
             if (distances[i] > bound) {
                 hw_bvh_visit_box(&shape->walls, hw_box_expand((hw_box){point, point}, bound / 2),
                                  mark_triangle, missed);
-            } else if (look == 0 && distances[i] > SUSPECT_SHARE * shape->tolerance) {
+            } else if (look == 0 && distances[i] > suspect_distance(shape)) {
                 add_neighbours(scratch, shape, &closer, point);
             }
         }
@@ -164,7 +170,7 @@ double hw_measure_tet_error(hw_task *task, const hw_shape *shape, const hw_mesh 
     for (size_t block = 0; block < blocks; block++) {
         worst = hw_max(worst, m.worst[block]);
     }
-    m.bound = hw_min(worst, SUSPECT_SHARE * shape->tolerance);
+    m.bound = hw_min(worst, suspect_distance(shape));
     hw_parallel_ranges(task, witnesses->count, BLOCK_SIZE, find_far_witnesses, &m);
     point_list far = {0};
     for (size_t i = 0; i < witnesses->count; i++) {
