@@ -94,6 +94,7 @@ def test_coacd_options_reach_the_decomposition(ell):
     assert len(built(gs.morphs.Mesh(file=ell, coacd_options=capped)).geoms[0].hulls) == 1
 
 
+@pytest.mark.filterwarnings("ignore:MuJoCo has no particle solver")
 def test_an_elastic_material_fills_the_mesh(tmp_path):
     file = write_obj(tmp_path / "model.obj", BRICK)
     scene = gs.Scene()
@@ -278,7 +279,7 @@ def test_every_option_of_the_tables_reads_back_as_it_was_set():
         (lambda: gs.decompose([[0, 0, 0]], [[0, 0, 0]], treshold=1), "did you mean 'threshold'"),
         (lambda: gs.morphs.Mesh(file="a.obj", fixed="no"), "fixed must be True or False"),
         (lambda: gs.morphs.Mesh(file="a.obj", pos=(1, 2)), "pos must be 3 numbers"),
-        (lambda: gs.morphs.Mesh(file="a.obj", decimate_face_num=1.5), "must be a whole number"),
+        (lambda: gs.morphs.Mesh(file="a.obj", decimate_face_num=100.5), "must be a whole number"),
         (lambda: gs.Scene().add_entity("a.obj"), "hullwright.morphs"),
     ],
 )

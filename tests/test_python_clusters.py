@@ -85,6 +85,9 @@ def test_mistakes_stop_the_run(assets, tmp_path):
         hw.convert_many(tmp_path / "absent", tmp_path / "out")
     with pytest.raises(hw.OptionError, match="is an asset"):
         hw.convert_many(listed(assets), assets, format="obj")
+    # An option that suits some assets and not others fails only those.
+    mixed = hw.convert_many([assets / "cabinet.usda", assets / "robot/link.obj"], tmp_path / "mixed", scale=(1, 2, 3))
+    assert [result.ok for result in mixed] == [False, True]
     assert hw.convert_many([], tmp_path / "out") == []
 
 

@@ -106,6 +106,27 @@ def test_every_kind_of_joint_is_read_and_set():
         ball.entity.control_dofs_position(0, ball.dofs_idx_local)
 
 
+def test_corpus_robots_start_where_their_files_say_and_take_commands(corpus, corpus_sample):
+    for path in corpus_sample(sorted(corpus.glob("mesh/robots/**/*.urdf")), 1):
+        scene, robot = load(gs.morphs.URDF(path, fixed=True, collision=False))
+        for link in robot.links:
+            assert link.get_pos() == pytest.approx(link.world_pos, abs=1e-6), path
+        robot.control_dofs_position(np.clip(0.1, *robot.dofs_limit.T))
+        run(scene, 10)
+        assert robot.get_dofs_position().any(), path
+
+
+def test_an_elastic_body_falls(tmp_path):
+    scene = gs.Scene()
+    morph = gs.morphs.Mesh(write_obj(tmp_path / "b.obj", BRICK), tet_size_ratio=0.5)
+    jelly = scene.add_entity(morph, gs.materials.FEM.Elastic(E=1e5, nu=0.4))
+    scene.build()
+    run(scene, 10)
+    assert scene.simulation.data.flexvert_xpos[:, 2].min() == pytest.approx(-9.81 * 0.1**2 / 2, rel=0.1)
+    with pytest.raises(gs.UnsupportedError, match="deformable"):
+        jelly.get_pos()
+
+
 def test_to_mujoco_needs_a_build_and_gives_the_exported_model(tmp_path):
     scene = gs.Scene()
     scene.add_entity(gs.morphs.USD(CABINET))

@@ -43,5 +43,6 @@ def test_the_wheel_is_self_contained(tmp_path):
             assert "=>" not in line or str(native) in line or line.strip().startswith(SYSTEM_RUNTIMES), line
 
 
-def test_a_git_url_installs(tmp_path):
-    install(f"git+file://{ROOT}", tmp_path)
+@pytest.mark.parametrize("requirement", [f"git+file://{ROOT}", f"--editable={ROOT}[usd]"], ids=["git", "editable"])
+def test_the_source_installs(requirement, tmp_path):
+    install(requirement, tmp_path)

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 from ._keywords import check_names
@@ -40,7 +41,7 @@ ERRORS: dict[int, type[Exception]] = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Settings:
     """What `init` was given. It can be pickled for another process, unless `progress` cannot."""
 
@@ -89,17 +90,21 @@ def init(
             raise OptionError(f"{name} must be at least 0, not {value}")
     folder = None if cache_dir is None else os.path.abspath(cache_dir)
     settings = Settings(config, limits, folder, seed, progress, str(logging_level).lower() not in QUIET_LOG_LEVELS)
-    _native_config(settings)  # A value of the wrong type fails here, and not in a later call.
+    _native_config(settings, False)  # A value of the wrong type fails here, and not in a later call.
     _settings = settings
 
 
-def _native_config(settings: Settings) -> CData:
+@lru_cache(maxsize=8)
+def _native_config(settings: Settings, is_watched: bool) -> tuple[CData, CData]:
+    """An `hw_config`, and the string that it borrows."""
     config = ffi.new("hw_config *", lib.hw_default_config())
     for name, value in settings.config.items():
         setattr(config, name, value)
     for name, value in settings.limits.items():
         setattr(config.limits, name, value)
-    return config
+    config.cache_dir = cache_dir = c_string(settings.cache_dir) if settings.cache_dir else ffi.NULL
+    config.progress = _PROGRESS_CALLBACK if is_watched else ffi.NULL
+    return config, cache_dir
 
 
 def _on_main_thread() -> bool:
@@ -132,24 +137,23 @@ class Progress:
             self._bar.close()
 
 
-class _Watcher:
-    """Answers the library's progress callback.
+# A call holds no GIL, and Python runs signal handlers only between bytecodes. So the progress callback is also where
+# Ctrl-C surfaces: any exception in it cancels the work, and is raised again once the library has returned.
+_running: ContextVar[tuple[Progress, list[BaseException]]] = ContextVar("running")
 
-    The library's call holds no GIL, and Python runs signal handlers only between bytecodes. So this callback is also
-    where Ctrl-C surfaces: any exception in it cancels the work, and is raised again once the library has returned.
-    """
 
-    def __init__(self) -> None:
-        self.progress = Progress()
-        self.failure: BaseException | None = None
+def _on_progress(stage: CData, fraction: float, _user: CData) -> bool:
+    progress, interruptions = _running.get()
+    if not interruptions:
+        progress.report(text(stage), fraction)
+    return not interruptions
 
-    def update(self, stage: CData, fraction: float, _user: CData) -> bool:
-        if self.failure is None:
-            self.progress.report(text(stage), fraction)
-        return self.failure is None
 
-    def fail(self, _type: object, error: BaseException, _traceback: object) -> None:
-        self.failure = error
+def _on_interruption(_type: object, error: BaseException, _traceback: object) -> None:
+    _running.get()[1].append(error)
+
+
+_PROGRESS_CALLBACK = ffi.callback("hw_progress_fn", _on_progress, error=False, onerror=_on_interruption)
 
 
 def _warn(message: str) -> None:
@@ -173,31 +177,28 @@ def use_settings(settings: Settings, log: list[str] | None = None) -> Iterator[N
 def call(function: Callable[..., int], *arguments: object) -> None:
     """Runs a function of the library in a context of its own, so that threads share nothing."""
     settings, log = _override.get((_settings, None))
-    config = _native_config(settings)
-    config.cache_dir = cache_dir = c_string(settings.cache_dir) if settings.cache_dir else ffi.NULL
-    watcher = _Watcher()
-    if watcher.progress.wanted or _on_main_thread():
-        callback = ffi.callback("hw_progress_fn", watcher.update, error=False, onerror=watcher.fail)
-        config.progress = callback
+    progress, interruptions = Progress(), list[BaseException]()
+    config, _borrowed = _native_config(settings, bool(progress.wanted) or _on_main_thread())
     context = lib.hw_context_create(config)
-    del cache_dir  # It had to live until the context had copied it.
     if not context:
         raise MemoryError
+    token = _running.set((progress, interruptions))
     try:
         status = function(context, *arguments)
         messages = [text(lib.hw_warning_at(context, i)) for i in range(lib.hw_warning_count(context))]
-        failure = text(lib.hw_error_message(context))
+        failure = None if status == lib.HW_OK else text(lib.hw_error_message(context))
     finally:
+        _running.reset(token)
         lib.hw_context_destroy(context)
-        watcher.progress.close()
-    if watcher.failure is not None:
-        raise watcher.failure
+        progress.close()
+    if interruptions:
+        raise interruptions[0]
     if log is not None:
         log.extend(messages)
     elif settings.warns:
         for message in messages:
             _warn(message)
-    if status != lib.HW_OK:
+    if failure is not None:
         raise ERRORS.get(status, HullwrightError)(failure)
 
 

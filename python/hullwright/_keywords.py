@@ -32,7 +32,7 @@ class Option:
         self.group = group
         self.name = text(row.name)
         self.type: int = row.type
-        self.help = optional_text(row.help)
+        self.low, self.high = row.low, row.high
         self.words = [text(word) for word in _null_terminated(row.words[i] for i in count())] if row.words else []
 
     def convert(self, value: Any, borrowed: list[CData]) -> object:
@@ -64,7 +64,7 @@ class Option:
         return bool(value)
 
     def _integer(self, value: Any) -> int:
-        if not isinstance(value, numbers.Integral) and not self._real(value).is_integer():
+        if not self._real(value).is_integer():
             raise self._wrong_type("a whole number", value)
         if not -(2**63) <= int(value) < 2**63:
             raise OptionError(f"{self.name} is too large: {value}")
@@ -73,11 +73,16 @@ class Option:
     def _real(self, value: object) -> float:
         if not isinstance(value, numbers.Real):
             raise self._wrong_type("a number", value)
-        return float(value)
+        # The library checks this too, but only once a file is loaded, which may be on another machine.
+        real = float(value)
+        if real < self.low or real > self.high:
+            bound = f"at least {self.low:g}" if real < self.low else f"at most {self.high:g}"
+            raise OptionError(f"{self.name} must be {bound}, not {value}")
+        return real
 
     def _reals(self, value: Any, length: int) -> list[float]:
         if self.name == "scale" and isinstance(value, numbers.Real):
-            return [float(value)] * length
+            return [self._real(value)] * length
         if np.shape(value) != (length,):
             raise self._wrong_type(f"{length} numbers", value)
         return [self._real(item) for item in np.asarray(value).tolist()]
@@ -102,6 +107,7 @@ def _read_tables() -> dict[str, Option]:
 
 
 OPTIONS = _read_tables()
+_DEFAULTS = lib.hw_default_options()
 
 
 def names_in(*groups: str) -> frozenset[str]:
@@ -139,7 +145,7 @@ class NativeOptions:
     """An `hw_options`, with the strings that it borrows. None leaves an option at its default."""
 
     def __init__(self, values: Mapping[str, object]) -> None:
-        self.pointer: CData = ffi.new("hw_options *", lib.hw_default_options())
+        self.pointer: CData = ffi.new("hw_options *", _DEFAULTS)
         self._borrowed: list[CData] = []
         for name, value in values.items():
             if value is not None:

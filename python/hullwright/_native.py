@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import os
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Union
 
@@ -18,13 +20,12 @@ Indices = NDArray[np.uint32]
 
 
 def _open_library() -> tuple[Path, Any, Any]:
-    package = Path(__file__).resolve().parent
-    folder = package / "lib"
-    if folder.is_dir():
-        interface = import_module("hullwright._declarations").ffi
+    installed = find_spec("hullwright._declarations")  # An editable install has it apart from this file.
+    if installed and installed.origin:
+        folder, interface = Path(installed.origin).resolve().with_name("lib"), import_module(installed.name).ffi
     else:
         # In a checkout, the headers are parsed here. A wheel had that done when it was built.
-        folder = Path(os.environ.get("HULLWRIGHT_BUILD", package.parents[1] / "build")).resolve()
+        folder = Path(os.environ.get("HULLWRIGHT_BUILD", Path(__file__).resolve().parents[2] / "build")).resolve()
         declarations = folder / "hullwright.cdef"
         if not declarations.is_file():
             raise ImportError(f"Hullwright is not built in {folder}; run make, or set HULLWRIGHT_BUILD")
@@ -65,18 +66,11 @@ def quaternion(q: CData) -> Floats:
     return np.array([q.w, q.x, q.y, q.z])
 
 
-class _Memory:
-    """The base of an array, which keeps the C result that holds its values from being freed."""
-
-    def __init__(self, owner: CData, interface: dict[str, object]) -> None:
-        self.owner = owner
-        self.__array_interface__ = interface
-
-
 def view(owner: CData, pointer: CData, shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     """A read-only array over memory that `owner` frees."""
     if 0 in shape:
         return np.empty(shape, dtype)
-    kind = np.dtype(dtype)
-    data = (int(ffi.cast("uintptr_t", pointer)), True)
-    return np.asarray(_Memory(owner, {"version": 3, "data": data, "shape": shape, "typestr": kind.str}))
+    # The buffer holds this pointer, whose destructor does nothing but hold the owner.
+    holder = ffi.gc(pointer, lambda _: owner)
+    memory = ffi.buffer(holder, math.prod(shape) * np.dtype(dtype).itemsize)
+    return np.frombuffer(memoryview(memory).toreadonly(), dtype).reshape(shape)

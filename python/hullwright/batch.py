@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ._context import Progress, Settings, current_settings, use_settings
-from ._keywords import OPTIONS, check_names, names_in
+from ._keywords import OPTIONS, NativeOptions, check_names, names_in
 from ._native import NATIVE_FOLDER, StrPath
 from .errors import HullwrightError, InputError, OptionError
 from .morphs import Morph
@@ -98,6 +98,7 @@ def _plain(options: Mapping[str, Any]) -> dict[str, Any]:
     coacd_options: CoacdOptions | None = options.get("coacd_options")
     values = {name: value for name, value in options.items() if name != "coacd_options"}
     loading = {name: values.pop(name) for name in Morph._keywords & values.keys()}
+    NativeOptions({name: values[name] for name in _OUTPUT_KEYWORDS & values.keys()})
     return {**Morph("", coacd_options=coacd_options, **loading).all_values(), **values}
 
 
@@ -147,8 +148,6 @@ def _convert_file(paths: tuple[Path, Path], options: dict[str, Any], settings: S
     try:
         with use_settings(settings, warnings):
             convert(source, output, **options)
-    except OptionError:
-        raise  # Every asset would fail alike.
     except (HullwrightError, MemoryError) as error:
         return Conversion(source, None, str(error), warnings, time.perf_counter() - start)
     return Conversion(source, output, None, warnings, time.perf_counter() - start)

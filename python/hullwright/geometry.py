@@ -105,7 +105,7 @@ def view_mesh(owner: CData, mesh: CData) -> Mesh:
 
 
 def view_tets(owner: CData, tets: CData) -> Tetrahedra:
-    embedding = view(owner, tets.embedding, (tets.embedding_count,), _EMBEDDING).view(_EMBEDDING)
+    embedding = view(owner, tets.embedding, (tets.embedding_count,), _EMBEDDING)
     return Tetrahedra(
         view(owner, tets.vertices, (tets.vertex_count, 3), np.float64),
         view(owner, tets.tets, (tets.tet_count, 4), np.uint32),

@@ -35,7 +35,7 @@ def _add_idle_actuators(spec: Any) -> None:
     """Gives each hinge and slide an actuator, so that any can be driven later."""
     driven = {actuator.target for actuator in spec.actuators if actuator.trntype == mujoco.mjtTrn.mjTRN_JOINT}
     for joint in spec.joints:
-        if _is_scalar(int(joint.type)) and joint.name not in driven:
+        if joint.name and _is_scalar(int(joint.type)) and joint.name not in driven:  # A flex's have no names.
             spec.add_actuator(target=joint.name, trntype=mujoco.mjtTrn.mjTRN_JOINT)
     for key in spec.keys:
         if len(key.ctrl):

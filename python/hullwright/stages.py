@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from ._context import call, current_settings, produce
 from ._keywords import checked, names_in
@@ -49,6 +49,10 @@ def _rows_of_three(name: str, values: ArrayLike, kinds: str) -> NDArray[np.gener
     return array
 
 
+def _packed(array: NDArray[np.generic], dtype: DTypeLike) -> NDArray[np.generic]:
+    return array.astype(dtype, order="C", copy=not array.flags.aligned)
+
+
 class _NativeMeshes:
     """An array of `hw_mesh`, with the NumPy arrays that it borrows."""
 
@@ -58,12 +62,12 @@ class _NativeMeshes:
 
     @staticmethod
     def _buffers(vertices: ArrayLike, triangles: ArrayLike) -> tuple[CData, CData]:
-        points = np.require(_rows_of_three("vertices", vertices, "fiu"), np.float64, ("C", "A"))
+        points = _packed(_rows_of_three("vertices", vertices, "fiu"), np.float64)
         corners = _rows_of_three("triangles", triangles, "iu")
         # The library checks indices, but narrowing them could wrap a bad one into range.
         if corners.itemsize > 4 and corners.size and int(np.bitwise_or.reduce(corners, axis=None)) >> 32:
             raise InputError(f"triangles must index the {len(points)} vertices")
-        corners = np.require(corners, np.int32 if corners.dtype == np.int32 else np.uint32, ("C", "A"))
+        corners = _packed(corners, np.int32 if corners.dtype == np.int32 else np.uint32)
         return ffi.from_buffer("hw_vec3[]", points), ffi.from_buffer("hw_triangle[]", corners)
 
 
