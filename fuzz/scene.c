@@ -5,6 +5,10 @@
 
 #include "harness.h"
 
+#ifndef INPUT_NAME
+#define INPUT_NAME "input.obj"
+#endif
+
 enum { MAX_FILES = 8, NAME_SIZE = 32 };
 
 static const char SEPARATOR[] = "\n=== ";

@@ -34,6 +34,11 @@ static inline hw_mesh hw_solid_hull(hw_arena *out, const hw_vec3 *points, size_t
 // that rounding decides their normals. The result lies within `hull`, and may be `hull` itself.
 hw_mesh hw_remove_slivers(hw_arena *out, const hw_mesh *hull, double width);
 
+typedef HW_ARRAY(hw_mesh) hw_mesh_list;
+
+// Appends hulls of at most `max_vertices` (4 or more) whose union is `hull`: cones from its middle.
+void hw_divide_hull(hw_arena *out, const hw_mesh *hull, size_t max_vertices, hw_mesh_list *pieces);
+
 // `blocker` is a face to try first, and receives one that the point is outside of. Slivers count
 // for nothing, so the hull's size should be about 1.
 bool hw_hull_contains(const hw_mesh *hull, hw_vec3 point, size_t *blocker);

@@ -59,3 +59,50 @@ bool hw_hull_contains(const hw_mesh *hull, hw_vec3 point, size_t *blocker) {
     }
     return true;
 }
+
+static size_t count_missing(hw_triangle face, const bool *taken) {
+    return (size_t)!taken[face.v[0]] + !taken[face.v[1]] + !taken[face.v[2]];
+}
+
+// Adds the uncovered face that needs the fewest new vertices, while there is room for them.
+static size_t gather_cone(const hw_mesh *hull, size_t room, bool *covered, bool *taken,
+                          hw_vec3 *points) {
+    for (size_t count = 0;;) {
+        size_t best = 0, least = SIZE_MAX;
+        for (size_t f = 0; f < hull->triangle_count; f++) {
+            size_t missing = covered[f] ? SIZE_MAX : count_missing(hull->triangles[f], taken);
+            if (missing < least) {
+                best = f, least = missing;
+            }
+        }
+        if (least > room - count) {
+            return count;
+        }
+        covered[best] = true;
+        for (int corner = 0; corner < 3; corner++) {
+            uint32_t v = hull->triangles[best].v[corner];
+            if (!taken[v]) {
+                taken[v] = true;
+                points[count++] = hull->vertices[v];
+            }
+        }
+    }
+}
+
+void hw_divide_hull(hw_arena *out, const hw_mesh *hull, size_t max_vertices, hw_mesh_list *pieces) {
+    hw_arena *scratch = hw_scratch_begin(hw_arena_task(out));
+    hw_vec3 *points = HW_ALLOC_ZERO(scratch, hw_vec3, hull->vertex_count + 1);
+    for (size_t v = 0; v < hull->vertex_count; v++) {
+        points[0] = hw_add_scaled(points[0], hull->vertices[v], 1 / (double)hull->vertex_count);
+    }
+    bool *covered = HW_ALLOC_ZERO(scratch, bool, hull->triangle_count);
+    for (size_t count = 1; count > 0;) {
+        bool *taken = HW_ALLOC_ZERO(scratch, bool, hull->vertex_count);
+        count = gather_cone(hull, max_vertices - 1, covered, taken, points + 1);
+        hw_mesh cone = hw_convex_hull(out, points, count + 1);
+        if (cone.triangle_count > 0) {
+            HW_PUSH(out, pieces, cone);
+        }
+    }
+    hw_scratch_end(scratch);
+}

@@ -179,10 +179,15 @@ TASK_TEST(a_quad_becomes_a_shell) {
 TASK_TEST(caps_on_hulls_and_vertices_are_obeyed) {
     hw_mesh torus = make_torus(arena, RING, TUBE, 24);
     hw_options options = hw_default_options();
-    options.decompose.max_ch_vertex = 10;
-    hw_hulls hulls = checked(arena, &torus, &options);
-    for (size_t i = 0; i < hulls.count; i++) {
-        assert_in_range(hulls.hulls[i].vertex_count, 4, 10);
+    hw_mesh bin = make_bin(arena, 0.15);
+    hw_hulls hulls;
+    for (int64_t cap = 4; cap <= 16; cap += 3) {
+        options.decompose.max_ch_vertex = cap;
+        hulls = checked(arena, cap % 2 ? &bin : &torus, &options);
+        assert_in_range(hulls.count, 5, 1200 / cap);
+        for (size_t i = 0; i < hulls.count; i++) {
+            assert_in_range(hulls.hulls[i].vertex_count, 4, cap);
+        }
     }
     options = hw_default_options();
     options.decompose.max_convex_hull = 1;

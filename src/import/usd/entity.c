@@ -201,8 +201,7 @@ static void settle_start(hw_entity *entity) {
             if (fabs(dof->requested_position - dof->position) < same) {
                 dof->requested_position = NAN;
             }
-            dof->drive.target =
-                isnan(dof->drive.target) ? hw_dof_start(dof) : dof->drive.target;
+            dof->drive.target = isnan(dof->drive.target) ? hw_dof_start(dof) : dof->drive.target;
         }
     }
     for (size_t i = 0; i < entity->tendon_count; i++) {

@@ -20,6 +20,9 @@ static const double PROXY_CELL = 0.2;
 // In squares of the threshold, as the empty volume in a hull on a curved surface goes.
 static const double HULL_PRICE = 5;
 
+// A lower cap on a hull's vertices is met after the search, which would only cut in vain.
+enum { SEARCH_VERTICES = 256 };
+
 // A proxy pays from this many triangles, and from this many in each of its cells.
 enum { PROXY_FROM = 150000, PROXY_FROM_EACH = 5 };
 
@@ -143,7 +146,8 @@ hw_problem hw_pose_problem(hw_task *task, hw_arena *out, const hw_mesh *mesh,
         hw_max(ROUNDING_MARGIN * threshold - problem.repair_error, threshold / 2);
     problem.hull_price = HULL_PRICE * threshold * threshold;
     problem.hull_limits = (hw_hull_limits){
-        HULL_TOLERANCE * hw_min(threshold, LOOSE_THRESHOLD), (size_t)asked->max_ch_vertex,
+        HULL_TOLERANCE * hw_min(threshold, LOOSE_THRESHOLD),
+        hw_max_size((size_t)asked->max_ch_vertex, to_be_cut ? SEARCH_VERTICES : 0),
         hw_clamp(thickness / problem.metres_per_unit, LEAST_THRESHOLD / 10, threshold / 2)};
     posing p = {&problem, &solid, options, to_be_cut ? threshold : COARSE_THRESHOLD, to_be_cut};
     hw_parallel_for(task, out, 2, prepare, &p);
