@@ -6,6 +6,7 @@ It needs genesis-world, torch and usd-core, which the tests do not. The time is 
 Genesis reads a file and makes its colliders, with empty caches. `Scene.build`, which compiles kernels, is left out.
 The three ways are Genesis alone, Genesis after `hullwright.coacd.install()`, and `hullwright.convert` followed by
 Genesis's loading of that MJCF. Each runs in a process of its own. With --simulate, Genesis also steps our models.
+The first run after an install also pays for code that Genesis compiles once, so discard it.
 """
 
 from __future__ import annotations
