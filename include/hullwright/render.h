@@ -23,6 +23,7 @@ typedef struct hw_render_options {
 } hw_render_options;
 
 // For collision geometry, build the scene first; until then a mesh is drawn as it was loaded.
+// Under HW_VIS_VISUAL, an entity that was added with HW_VIS_COLLISION is drawn that way.
 HW_API hw_status hw_render(hw_context *context, const hw_scene *scene, const hw_options *options,
                            hw_pixels **result);
 

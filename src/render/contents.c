@@ -1,5 +1,6 @@
 #include "render/contents.h"
 
+#include "hullwright/options.h"
 #include "material/material.h"
 #include "scene/primitive.h"
 
@@ -185,9 +186,13 @@ void hw_show_scene(hw_world *world, const hw_scene *scene, hw_vis_mode mode,
                        .white = plastic(world->arena, hw_v3(1, 1, 1))};
     for (size_t i = 0; i < scene->entity_count; i++) {
         const hw_entity *entity = &scene->entities[i];
-        if (mode == HW_VIS_COLLISION && entity->body.tets) {
+        bool asks_for_collision =
+            entity->options && entity->options->render.vis_mode == HW_VIS_COLLISION;
+        view.mode =
+            options->vis_mode == HW_VIS_VISUAL && asks_for_collision ? HW_VIS_COLLISION : mode;
+        if (view.mode == HW_VIS_COLLISION && entity->body.tets) {
             hw_show_tets(world, entity->body.tets, entity->links[0].world, options);
-        } else if (mode == HW_VIS_COLLISION && entity->body.particles) {
+        } else if (view.mode == HW_VIS_COLLISION && entity->body.particles) {
             hw_show_particles(world, entity->body.particles, entity->links[0].world, options);
         } else {
             for (size_t link = 0; link < entity->link_count; link++) {
