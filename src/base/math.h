@@ -158,6 +158,11 @@ static inline double hw_longest_side(hw_box box) {
     return hw_max_component(hw_box_size(box));
 }
 
+static inline int hw_longest_axis(hw_box box) {
+    hw_vec3 size = hw_box_size(box);
+    return size.x >= size.y && size.x >= size.z ? 0 : size.y >= size.z ? 1 : 2;
+}
+
 static inline hw_quat hw_identity_quat(void) {
     return (hw_quat){1, 0, 0, 0};
 }

@@ -48,6 +48,7 @@ typedef struct builder {
     hw_arena *arena;
     bool avx2;
     point *points;
+    hw_vec3 longest_axis;
     uint32_t *face_from; // For a horizon vertex, the new face whose first vertex it is.
     HW_ARRAY(face) faces;
     size_t alive_count;
@@ -301,45 +302,54 @@ static void grow(builder *hull, double tolerance, size_t max_vertices) {
     } while (hull->queue.count > 0);
 }
 
-// The point that is furthest along `direction` from `origin`, either way.
-static uint32_t furthest_along(const builder *hull, size_t count, hw_vec3 origin,
-                               hw_vec3 direction) {
+// The point with the greatest sum of squared heights from `origin`, along two directions.
+static uint32_t furthest_point(const builder *hull, size_t count, hw_vec3 origin, hw_vec3 u,
+                               hw_vec3 v) {
+    typedef float lanes __attribute__((vector_size(16)));
+    const lanes x = {(float)u.x, (float)v.x}, y = {(float)u.y, (float)v.y},
+                z = {(float)u.z, (float)v.z};
+    const lanes base = {(float)hw_dot(origin, u), (float)hw_dot(origin, v)};
     uint32_t best = 0;
-    double best_height = 0, base = hw_dot(origin, direction);
+    float greatest = 0;
     for (uint32_t i = 0; i < count; i++) {
-        double height = fabs(hw_dot(position(hull, i), direction) - base);
-        if (height > best_height) {
-            best = i, best_height = height;
+        const point *p = &hull->points[i];
+        lanes heights = x * p->x + y * p->y + z * p->z - base;
+        heights *= heights;
+        if (heights[0] + heights[1] > greatest) {
+            best = i, greatest = heights[0] + heights[1];
         }
     }
     return best;
 }
 
-// The point that is furthest from the line along a unit `axis`, or from `origin` for a zero one.
-static uint32_t furthest_from(const builder *hull, size_t count, hw_vec3 origin, hw_vec3 axis) {
-    uint32_t best = 0;
-    double best_squared = 0;
+// The two ends of the points along their longest side. A slight slant picks the corners of a box.
+static void find_ends(const builder *hull, size_t count, uint32_t ends[2]) {
+    hw_vec3 line = hw_add(hull->longest_axis, hw_v3(0.011, 0.007, 0.013));
+    float x = (float)line.x, y = (float)line.y, z = (float)line.z;
+    float low = INFINITY, high = -INFINITY;
     for (uint32_t i = 0; i < count; i++) {
-        hw_vec3 offset = hw_sub(position(hull, i), origin);
-        double along = hw_dot(offset, axis);
-        double squared = hw_length_squared(offset) - along * along;
-        if (squared > best_squared) {
-            best = i, best_squared = squared;
+        const point *p = &hull->points[i];
+        float height = x * p->x + y * p->y + z * p->z;
+        if (height < low) {
+            ends[0] = i, low = height;
+        }
+        if (height > high) {
+            ends[1] = i, high = height;
         }
     }
-    return best;
 }
 
 // Builds the first tetrahedron. Where the points are flat, gives their normal and returns false.
 static bool start_hull(builder *hull, size_t count, hw_vec3 *normal) {
-    const hw_vec3 zero = {0, 0, 0};
-    uint32_t a = furthest_from(hull, count, zero, zero);
+    uint32_t ends[2] = {0, 0};
+    find_ends(hull, count, ends);
+    uint32_t a = ends[0], b = ends[1];
     hw_vec3 origin = position(hull, a);
-    uint32_t b = furthest_from(hull, count, origin, zero);
     hw_vec3 axis = hw_normalize(hw_sub(position(hull, b), origin));
-    uint32_t c = furthest_from(hull, count, origin, axis);
+    hw_vec3 across = hw_perpendicular(axis);
+    uint32_t c = furthest_point(hull, count, origin, across, hw_cross(axis, across));
     *normal = hw_normalize(hw_triangle_normal(origin, position(hull, b), position(hull, c)));
-    uint32_t d = furthest_along(hull, count, origin, *normal);
+    uint32_t d = furthest_point(hull, count, origin, *normal, hw_v3(0, 0, 0));
     double height = hw_dot(hw_sub(position(hull, d), origin), *normal);
     if (fabs(height) < 4) {
         if (hw_length(*normal) == 0) {
@@ -371,6 +381,7 @@ static double snap_points(builder *hull, const hw_vec3 *points, size_t count) {
     hw_box box = hw_point_bounds(points, count);
     hw_vec3 centre = hw_box_centre(box);
     double scale = hw_longest_side(box) > 0 ? GRID_STEPS / hw_longest_side(box) : 1;
+    hull->longest_axis = hw_unit_axis(hw_longest_axis(box));
     hull->points = HW_ALLOC(hull->arena, point, count);
     hull->face_from = HW_ALLOC(hull->arena, uint32_t, count);
     for (size_t i = 0; i < count; i++) {

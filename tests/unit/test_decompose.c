@@ -62,7 +62,7 @@ static hw_hulls checked(hw_arena *arena, const hw_mesh *mesh, const hw_options *
     double error = sampled_error(arena, mesh, hulls);
     assert_true(error <= options->decompose.threshold);
     assert_true(hulls.error <= options->decompose.threshold);
-    assert_true(error <= 1.06 * hulls.error + 0.003);
+    assert_true(error <= 1.05 * hulls.error + 0.006);
     return hulls;
 }
 
@@ -229,7 +229,7 @@ TASK_TEST(every_mode_keeps_the_threshold) {
 }
 
 TASK_TEST(a_very_fine_mesh_is_cut_through_a_proxy) {
-    hw_mesh torus = make_torus(arena, RING, TUBE, 290);
+    hw_mesh torus = make_torus(arena, RING, TUBE, 200);
     hw_options options = hw_default_options();
     options.decompose.effort = 0.1;
     assert_in_range(checked(arena, &torus, &options).count, 5, 7);

@@ -11,11 +11,11 @@
 static const double FACE_CLEARANCE = 2e-5;
 
 enum {
-    STATIONS = 12, // Planes along each axis.
-    FACES = 128,
-    BISECTORS = 128,
-    CUTS_PER_TASK = 48,
-    CLIMBS = 6,
+    STATIONS = 8, // Planes along each axis.
+    FACES = 80,
+    BISECTORS = 80,
+    CUTS_PER_TASK = 32,
+    CLIMBS = 4,
     CLIMB_STEPS = 16,
     // Cuts are alike when they put no more than this many samples on different sides.
     CLIMB_MARGIN = 12,
@@ -125,6 +125,13 @@ HW_INLINE void rate_body(const judge *j, hw_cut *cut, int levels) {
     }
 }
 HW_KERNEL(rate, (const judge *j, hw_cut *cut, int levels), (j, cut, levels))
+
+HW_INLINE void rate_whole_body(judge *j) {
+    for (int level = 0; level < HW_SIGHT_LEVELS; level++) {
+        j->whole[level] = count_pieces(j, level, hw_all_samples(j->sight));
+    }
+}
+HW_KERNEL(rate_whole, (judge * j), (j))
 
 static void rate_range(size_t begin, size_t end, void *user) {
     const judge *j = user;
@@ -295,9 +302,7 @@ size_t hw_propose_cuts(hw_task *task, const hw_problem *problem, const hw_sight 
     for (uint32_t n = 1; n <= HW_SAMPLES; n++) {
         j.shares[n] = WHOLE_HULL / n;
     }
-    for (int level = 0; level < HW_SIGHT_LEVELS; level++) {
-        j.whole[level] = count_pieces(&j, level, hw_all_samples(sight));
-    }
+    HW_DISPATCH(j.avx2, rate_whole)(&j);
     list_planes(&j, problem->boxes, bisectors, random);
     hw_parallel_ranges(task, j.count, CUTS_PER_TASK, rate_range, &j);
 

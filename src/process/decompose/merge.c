@@ -26,7 +26,14 @@ hw_part_list hw_live_parts(hw_arena *out, const hw_board *board) {
     return live;
 }
 
-// Hull vertices stand in for the parts, which is close enough to rank pairs.
+// Hull vertices stand in for the parts, which is close enough to rank pairs and to rule most out.
+static hw_mesh joint_cover(hw_arena *scratch, const hw_board *board, const hw_neighbours *pair) {
+    const hw_part *parts = board->parts.items;
+    hw_mesh both = hw_mesh_concatenate(
+        scratch, (const hw_mesh[]){parts[pair->a].cover.mesh, parts[pair->b].cover.mesh}, 2);
+    return hw_cover_points(scratch, board->problem, both.vertices, both.vertex_count).mesh;
+}
+
 static void rate_pair(hw_task *task, hw_arena *out, size_t index, void *user) {
     (void)out;
     const new_pairs *fresh = user;
@@ -34,12 +41,10 @@ static void rate_pair(hw_task *task, hw_arena *out, size_t index, void *user) {
     hw_neighbours *pair = &fresh->pairs[index];
     const hw_part *a = &fresh->board->parts.items[pair->a],
                   *b = &fresh->board->parts.items[pair->b];
-    hw_arena *scratch = hw_scratch_begin(task);
-    hw_mesh both = hw_mesh_concatenate(scratch, (const hw_mesh[]){a->cover.mesh, b->cover.mesh}, 2);
-    hw_mesh joint = hw_cover_points(scratch, problem, both.vertices, both.vertex_count).mesh;
+    hw_mesh joint = joint_cover(hw_scratch_begin(task), fresh->board, pair);
     pair->added = hw_mesh_volume(&joint) - a->volume - b->volume;
     pair->fits = fresh->checks_fit && pair->added < problem->hull_price &&
-                 hw_hull_fits(&problem->space, &joint, problem->threshold);
+                 hw_hull_depth_sampled(&problem->space, &joint, 0) <= problem->threshold;
 }
 
 static void drop_retired_pairs(hw_board *board) {
@@ -99,13 +104,18 @@ static void replace_pair(hw_board *board, const hw_neighbours *pair, hw_part joi
 void hw_merge_parts(hw_task *task, hw_board *board) {
     update_pairs(task, board, true);
     for (hw_neighbours *pair; (pair = cheapest_pair(board, true));) {
-        hw_part joined = join_pair(board, pair);
-        hw_check_part(board->problem, &joined);
-        pair->fits = joined.fits;
-        if (joined.fits) {
-            replace_pair(board, pair, joined);
-            update_pairs(task, board, true);
+        pair->fits = false;
+        hw_arena *scratch = hw_scratch_begin(task);
+        hw_mesh joint = joint_cover(scratch, board, pair);
+        if (hw_hull_fits(&board->problem->space, &joint, board->problem->threshold)) {
+            hw_part joined = join_pair(board, pair);
+            hw_check_part(board->problem, &joined);
+            if (joined.fits) {
+                replace_pair(board, pair, joined);
+                update_pairs(task, board, true);
+            }
         }
+        hw_scratch_end(scratch);
     }
 }
 

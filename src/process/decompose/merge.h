@@ -7,7 +7,7 @@
 typedef struct hw_neighbours {
     uint32_t a, b;
     double added; // The volume that one hull around both would add.
-    bool fits;    // That hull is worth having, and within the threshold.
+    bool fits;    // That hull is worth having, and not known to pass the threshold.
 } hw_neighbours;
 
 // Parts are only ever appended, so that an index keeps its meaning.

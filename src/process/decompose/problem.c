@@ -15,7 +15,7 @@ static const double COARSE_THRESHOLD = 0.15;
 // Shares of the threshold, or of this one where it is looser.
 static const double LOOSE_THRESHOLD = 0.1;
 static const double HULL_TOLERANCE = 0.07;
-static const double PROXY_CELL = 0.2;
+static const double PROXY_CELL = 0.25;
 
 // In squares of the threshold, as the empty volume in a hull on a curved surface goes.
 static const double HULL_PRICE = 5;
@@ -24,7 +24,7 @@ static const double HULL_PRICE = 5;
 enum { SEARCH_VERTICES = 256 };
 
 // A proxy pays from this many triangles, and from this many in each of its cells.
-enum { PROXY_FROM = 150000, PROXY_FROM_EACH = 5 };
+enum { PROXY_FROM = 12000, PROXY_FROM_EACH = 5 };
 
 typedef struct posing {
     hw_problem *problem;

@@ -14,7 +14,8 @@ static const double CAP_REACH = 0.25;
 // From this depth, it saves patches to find out that the centre is inside.
 static const double WORTH_A_TEST = 0.7;
 
-static const double MEASURE_PRECISION = 1.05;
+// A share of the depth, or this much if that is more.
+static const double MEASURE_PRECISION = 0.05, MEASURE_STEP = 0.006;
 // A proof of less depth than this takes too many patches, so such hulls are sampled instead.
 static const double MEASURE_SPACING = 0.04;
 
@@ -27,11 +28,16 @@ typedef struct survey {
     uint32_t hint;
 } survey;
 
+static double limit_above(double depth) {
+    return depth +
+           hw_max(MEASURE_PRECISION * depth, depth < MEASURE_STEP ? 1e-6 + depth : MEASURE_STEP);
+}
+
 // Returns whether to carry on.
 static bool report_depth(survey *s, double depth) {
     if (s->measuring && depth > s->deepest) {
         s->deepest = depth;
-        s->limit = MEASURE_PRECISION * depth;
+        s->limit = limit_above(depth);
     }
     return s->measuring || depth <= s->limit;
 }
@@ -216,9 +222,8 @@ bool hw_hull_fits(const hw_space *space, const hw_mesh *hull, double limit) {
 }
 
 double hw_hull_reach(const hw_space *space, const hw_mesh *hull, double known) {
-    const double negligible = 1e-6;
-    survey s = {space, hull,  hw_max(MEASURE_PRECISION * known, negligible),
-                true,  known, HW_NO_TRIANGLE};
+
+    survey s = {space, hull, limit_above(known), true, known, HW_NO_TRIANGLE};
     survey_hull(&s);
     return s.deepest;
 }

@@ -8,11 +8,13 @@
 #include "base/map.h"
 #include "base/parallel.h"
 #include "process/decompose/merge.h"
+#include "process/decompose/reach.h"
 #include "process/decompose/split.h"
 
 enum {
     LARGEST_GROUP = 3,
-    ROUNDS = 4,
+    MOST_ROUNDS = 3,
+    PARTS_PER_ROUND = 6,
     PARTNERS = 3, // A part is grouped with this many of its neighbours.
 };
 
@@ -136,6 +138,16 @@ static void keep_disjoint_groups(hw_arena *scratch, search *s) {
     s->groups.count = kept;
 }
 
+// Natural convex pieces, such as the boards of a shelf, have nothing to gain from a new shape.
+static bool are_snug(const hw_problem *problem, const hw_mesh *hulls, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (hw_hull_depth_sampled(&problem->space, &hulls[i], 0) > 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static void recut_group(hw_task *task, hw_arena *out, size_t index, void *user) {
     search *s = user;
     group *g = &s->groups.items[index];
@@ -148,6 +160,9 @@ static void recut_group(hw_task *task, hw_arena *out, size_t index, void *user) 
         members[i] = s->board.parts.items[g->members[i]];
         hulls[i] = members[i].cover.mesh;
         budget.cost += hw_part_cost(problem, &members[i]);
+    }
+    if (s->move.from == s->move.to && are_snug(problem, hulls, s->move.from)) {
+        return;
     }
     hw_part joined = hw_join_parts(scratch, members, s->move.from);
     joined.cover.mesh = hw_mesh_concatenate(scratch, hulls, s->move.from);
@@ -199,7 +214,9 @@ hw_part_list hw_recut_parts(hw_task *task, hw_arena *out, const hw_problem *prob
     search s = {hw_make_board(out, problem, parts), seed, .best_cost = INFINITY};
     hw_merge_parts(task, &s.board);
     remember_if_best(&s);
-    int rounds = (int)(ROUNDS * problem->effort + 0.5);
+    // A shape of few parts has few to lose.
+    int rounds =
+        (int)(hw_min(MOST_ROUNDS, (double)s.best.count / PARTS_PER_ROUND) * problem->effort + 0.3);
     for (int round = 0; round <= rounds; round++) {
         hw_progress(task, "decompose", (round + 2.0) / (rounds + 3));
         move drop_one = {3, 2, 0};

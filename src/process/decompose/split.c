@@ -9,9 +9,8 @@ enum {
     SNUG_TRIALS = 2, // Of which this many are made even when the first finishes the part.
     SLIDES = 2,
     QUICK_SAMPLES = 64,
-    // When samples keep missing what is wrong with a part, it is simply halved. That must end,
-    // since
-    // a part smaller than the threshold fits.
+    // When samples keep missing what is wrong with a part, every other cut halves it. That must
+    // end, since a part much smaller than the threshold fits.
     MOST_MISSES = 3,
 };
 
@@ -118,8 +117,7 @@ static trial choose_among(search *s, const hw_cut *cuts, size_t count) {
 
 static hw_cut halving_cut(const hw_part *part) {
     hw_box box = hw_point_bounds(part->surface.vertices, part->point_count);
-    hw_vec3 size = hw_box_size(box);
-    int axis = size.x >= size.y && size.x >= size.z ? 0 : size.y >= size.z ? 1 : 2;
+    int axis = hw_longest_axis(box);
     return (hw_cut){{hw_unit_axis(axis), hw_component(hw_box_centre(box), axis)}, .pieces = {1, 1}};
 }
 
@@ -178,7 +176,9 @@ static hw_budget budget_beside(const hw_problem *problem, hw_budget budget, cons
 static hw_part_list finish_sides(hw_task *task, hw_arena *out, trial *cut, hw_budget budget,
                                  hw_random *random) {
     branches both = {cut};
-    budget.misses += should_finish(&cut->cut);
+    // After a halving the samples get another try, since they may now see the trouble.
+    bool was_halved = budget.misses >= MOST_MISSES;
+    budget.misses = was_halved ? MOST_MISSES - 1 : budget.misses + should_finish(&cut->cut);
     for (int side = 0; side < 2; side++) {
         both.budgets[side] = budget_beside(cut->problem, budget, &cut->sides[!side]);
         both.seeds[side] = hw_random_bits(random);
