@@ -25,10 +25,15 @@ import trimesh
 BENCH = Path(__file__).resolve().parent
 BUILD = Path(os.environ.get("HULLWRIGHT_BUILD", BENCH.parent / "build"))
 THREADS = "2"
+COACD_ATTEMPTS = 3  # It crashes now and then.
 PILE_SIZE, PILE_STEPS = 16, 1500
 
 Record = dict[str, float]
 Results = dict[str, dict[Path, Record]]  # By tool, then by mesh.
+
+
+class PeerFailure(Exception):
+    """The mesh is then left out of the comparison."""
 
 
 def run_hullwright(mesh: Path, hulls: Path, threshold: float) -> float:
@@ -43,8 +48,12 @@ def run_hullwright(mesh: Path, hulls: Path, threshold: float) -> float:
 
 def run_coacd(mesh: Path, hulls: Path, threshold: float) -> float:
     command = [sys.executable, BENCH / "run_coacd.py", mesh, hulls, str(threshold)]
-    output = subprocess.check_output(command, env={**os.environ, "OMP_NUM_THREADS": THREADS})
-    return json.loads(output.splitlines()[-1])["wall_s"]
+    for _ in range(COACD_ATTEMPTS):
+        run = subprocess.run(command, env={**os.environ, "OMP_NUM_THREADS": THREADS}, capture_output=True, check=False)
+        if run.returncode == 0:
+            return json.loads(run.stdout.splitlines()[-1])["wall_s"]
+        print(f"CoACD failed on {mesh.name}, with status {run.returncode}")
+    raise PeerFailure
 
 
 def run_vhacd(mesh: Path, hulls: Path, threshold: float) -> float:
@@ -84,12 +93,15 @@ def score_results(mesh: Path, results: list[Path]) -> None:
 def measure(meshes: list[Path], tools: list[str], threshold: float, work: Path) -> Results:
     paths = {mesh: [hulls_path(work, tool, mesh, threshold) for tool in tools] for mesh in meshes}
     for mesh in meshes:
-        for tool, hulls in zip(tools, paths[mesh]):
-            if not hulls.with_suffix(".json").exists():
-                write_record(hulls, {"seconds": TOOLS[tool](mesh, hulls, threshold)})
+        try:
+            for tool, hulls in zip(tools, paths[mesh]):
+                if not hulls.with_suffix(".json").exists():
+                    write_record(hulls, {"seconds": TOOLS[tool](mesh, hulls, threshold)})
+        except PeerFailure:
+            del paths[mesh]
     with ProcessPoolExecutor() as pool:
         list(pool.map(score_results, paths.keys(), paths.values()))
-    return {tool: {mesh: read_record(paths[mesh][i]) for mesh in meshes} for i, tool in enumerate(tools)}
+    return {tool: {mesh: read_record(paths[mesh][i]) for mesh in paths} for i, tool in enumerate(tools)}
 
 
 def pile_steps_per_second(results: list[Path]) -> float:
@@ -172,7 +184,8 @@ def main() -> None:
         chosen = meshes[:: arguments.every if threshold < 0.1 else 1]
         runs.append(measure(chosen, tools, threshold, arguments.work))
         print_comparison(runs[-1], threshold)
-        pile = chosen[:: max(1, len(chosen) // PILE_SIZE)][:PILE_SIZE]
+        compared = list(runs[-1]["CoACD"])
+        pile = compared[:: max(1, len(compared) // PILE_SIZE)][:PILE_SIZE]
         for tool in tools[:2]:
             rate = pile_steps_per_second([hulls_path(arguments.work, tool, mesh, threshold) for mesh in pile])
             print(f"{tool}: a pile of {len(pile)} runs at {rate:.0f} steps a second in MuJoCo")

@@ -59,6 +59,18 @@ hw_hulls hw_compute_decomposition(hw_task *task, hw_arena *out, const hw_mesh *m
     return hulls;
 }
 
+// A measured error can be a little low, and the route turns on whether it is within the threshold.
+// So one that is close is proved, or else raised to just beyond.
+static void settle_near_miss(const hw_problem *problem, hw_part *whole, hw_hulls *hulls) {
+    const double close = 0.7, beyond = 1.002;
+    double just_beyond = beyond * (problem->threshold + problem->repair_error);
+    if (hulls->error > close * problem->threshold && hulls->error < just_beyond) {
+        hw_check_part(problem, whole);
+        hulls->error = whole->fits ? hulls->error : just_beyond;
+        hulls->error_metres = hulls->error * problem->metres_per_unit;
+    }
+}
+
 hw_single_hull hw_compute_single_hull(hw_task *task, hw_arena *out, const hw_mesh *mesh,
                                       const hw_options *options) {
     hw_arena *scratch = hw_scratch_begin(task);
@@ -67,6 +79,7 @@ hw_single_hull hw_compute_single_hull(hw_task *task, hw_arena *out, const hw_mes
     hw_single_hull single = {
         hw_finish_hulls(task, out, &problem, &options->decompose, one_part(scratch, whole)),
         hw_is_container(&problem.space, &whole.cover.mesh)};
+    settle_near_miss(&problem, &whole, &single.hulls);
     hw_scratch_end(scratch);
     return single;
 }
