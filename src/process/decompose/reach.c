@@ -26,6 +26,7 @@ typedef struct survey {
     bool measuring; // A point past the limit then raises it, rather than ending the survey.
     double deepest;
     uint32_t hint;
+    hw_vec3 deepest_point;
 } survey;
 
 static double limit_above(double depth) {
@@ -34,9 +35,10 @@ static double limit_above(double depth) {
 }
 
 // Returns whether to carry on.
-static bool report_depth(survey *s, double depth) {
+static bool report_depth(survey *s, hw_vec3 point, double depth) {
     if (s->measuring && depth > s->deepest) {
         s->deepest = depth;
+        s->deepest_point = point;
         s->limit = limit_above(depth);
     }
     return s->measuring || depth <= s->limit;
@@ -89,7 +91,7 @@ static verdict judge_exactly(survey *s, const hw_vec3 corners[3], hw_vec3 centre
         if (radius <= nearest.distance + (by_cap ? CAP_REACH : 1) * s->limit) {
             return SHALLOW;
         }
-    } else if (matters && !report_depth(s, nearest.distance)) {
+    } else if (matters && !report_depth(s, centre, nearest.distance)) {
         return TOO_DEEP;
     }
     if (s->measuring) {
@@ -181,7 +183,7 @@ static bool survey_probe(survey *s, size_t index) {
     if (!s->measuring && depth <= s->limit) {
         atomic_store_explicit(harmless, true, memory_order_relaxed);
     }
-    return !hw_hull_contains(s->hull, deepest, &(size_t){0}) || report_depth(s, depth);
+    return !hw_hull_contains(s->hull, deepest, &(size_t){0}) || report_depth(s, deepest, depth);
 }
 
 static bool survey_pockets(survey *s) {
@@ -226,6 +228,17 @@ double hw_hull_reach(const hw_space *space, const hw_mesh *hull, double known) {
     survey s = {space, hull, limit_above(known), true, known, HW_NO_TRIANGLE};
     survey_hull(&s);
     return s.deepest;
+}
+
+hw_plane hw_plane_at_deepest(const hw_space *space, const hw_mesh *hull, double known) {
+    survey s = {space, hull, limit_above(known), true, known, HW_NO_TRIANGLE};
+    survey_hull(&s);
+    if (s.deepest == known) {
+        return (hw_plane){0};
+    }
+    hw_vec3 normal =
+        hw_normalize(hw_sub(nearest_surface(&s, s.deepest_point).point, s.deepest_point));
+    return (hw_plane){normal, hw_dot(normal, s.deepest_point)};
 }
 
 double hw_hull_depth_sampled(const hw_space *space, const hw_mesh *hull, double known) {

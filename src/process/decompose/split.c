@@ -3,19 +3,24 @@
 
 #include "base/parallel.h"
 #include "process/decompose/cuts.h"
+#include "process/decompose/reach.h"
 
 enum {
     TRIALS = 3,
     SNUG_TRIALS = 2, // Of which this many are made even when the first finishes the part.
     SLIDES = 2,
     QUICK_SAMPLES = 64,
-    // When samples keep missing what is wrong with a part, every other cut halves it. That must
-    // end, since a part much smaller than the threshold fits.
-    MOST_MISSES = 3,
+    // When samples keep missing what is wrong with a part, it is cut at its hull's deepest point.
+    // If that goes on it is halved, which must end, since a part much smaller than the threshold
+    // fits.
+    SAMPLE_MISSES = 2,
+    MOST_MISSES = 6,
 };
 
 // Estimates of a side's hulls: up to the first it should fit, and up to the second it might.
 static const double LIKELY_ONE = 1.002, PERHAPS_ONE = 2;
+// Both sides of a slice have at most this estimate, and this share of the part's diagonal.
+static const double FEW_BLOCKED = 1.15, SLICE_WIDTH = 0.9;
 static const double SLIDE_STEP = 0.4; // Of the samples' spacing.
 // When a cut is over the budget by this share of a hull, the next will be no better.
 static const double HOPELESS = 0.1;
@@ -129,11 +134,17 @@ static trial choose_cut(search *s, hw_budget budget, hw_random *random) {
     // Where no chord is deep, the samples cannot tell why the part does not fit.
     bool guided =
         budget.pieces != SIZE_MAX ||
-        (s->sight->has_deep_chord && budget.misses < (s->problem->boxes ? 1 : MOST_MISSES));
+        (s->sight->has_deep_chord && budget.misses < (s->problem->boxes ? 1 : SAMPLE_MISSES));
     if (guided && (budget.pieces > 2 || hw_makes_two_groups(s->sight, hw_all_samples(s->sight)))) {
         count = hw_propose_cuts(s->task, s->problem, s->sight, budget.pieces, random, cuts, TRIALS);
     }
     trial best = choose_among(s, cuts, count);
+    if (!best.made && budget.pieces == SIZE_MAX && budget.misses < MOST_MISSES &&
+        !s->problem->boxes) {
+        double shallow = s->problem->threshold / 2;
+        hw_plane plane = hw_plane_at_deepest(&s->problem->space, &s->part->cover.mesh, shallow);
+        best = make_cut(s, (hw_cut){plane, .pieces = {1, 1}});
+    }
     if (!best.made && budget.pieces == SIZE_MAX) {
         best = make_cut(s, halving_cut(s->part));
     }
@@ -173,12 +184,27 @@ static hw_budget budget_beside(const hw_problem *problem, hw_budget budget, cons
     return budget;
 }
 
+// A few blocked chords, as over small holes in a plate, can lead to ever thinner slices that all
+// have the same holes.
+static bool only_slices(const trial *t) {
+    hw_box boxes[2];
+    for (int side = 0; side < 2; side++) {
+        if (t->cut.pieces[side] > FEW_BLOCKED) {
+            return false;
+        }
+        boxes[side] = hw_point_bounds(t->sides[side].surface.vertices, t->sides[side].point_count);
+    }
+    double lesser = hw_min(hw_length(hw_box_size(boxes[0])), hw_length(hw_box_size(boxes[1])));
+    return lesser > SLICE_WIDTH * hw_length(hw_box_size(hw_box_union(boxes[0], boxes[1])));
+}
+
 static hw_part_list finish_sides(hw_task *task, hw_arena *out, trial *cut, hw_budget budget,
                                  hw_random *random) {
     branches both = {cut};
     // After a halving the samples get another try, since they may now see the trouble.
     bool was_halved = budget.misses >= MOST_MISSES;
-    budget.misses = was_halved ? MOST_MISSES - 1 : budget.misses + should_finish(&cut->cut);
+    budget.misses = was_halved ? SAMPLE_MISSES - 1
+                               : budget.misses + (should_finish(&cut->cut) || only_slices(cut));
     for (int side = 0; side < 2; side++) {
         both.budgets[side] = budget_beside(cut->problem, budget, &cut->sides[!side]);
         both.seeds[side] = hw_random_bits(random);
