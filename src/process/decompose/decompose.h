@@ -6,7 +6,7 @@
 #include "hullwright/options.h"
 
 // Part of the cache key. Raise it when the result for some input changes.
-enum { HW_DECOMPOSE_VERSION = 7 };
+enum { HW_DECOMPOSE_VERSION = 8 };
 
 // Give both the original triangles: they repair what they need, and the tolerance is measured
 // against what they are given. They read `options->decompose` and

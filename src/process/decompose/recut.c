@@ -18,6 +18,7 @@ enum {
     PARTNERS = 3, // A part is grouped with this many of its neighbours.
 };
 
+static const double THRESHOLD_PER_ROUND = 0.03;
 // Shares of a hull's price: how much worse the first round may make a group, and the least gain
 // that is worth a change at the end.
 static const double FIRST_SLACK = 0.3, LEAST_GAIN = 0.01;
@@ -209,14 +210,18 @@ static void make_pass(hw_task *task, search *s, move m) {
     hw_scratch_end(scratch);
 }
 
+// A shape of few parts has few to lose, and at a fine threshold each round costs more.
+static int count_rounds(const hw_problem *problem, size_t parts) {
+    double affordable = hw_clamp(problem->threshold / THRESHOLD_PER_ROUND, 1, MOST_ROUNDS);
+    return (int)(hw_min(affordable, (double)parts / PARTS_PER_ROUND) * problem->effort + 0.3);
+}
+
 hw_part_list hw_recut_parts(hw_task *task, hw_arena *out, const hw_problem *problem,
                             hw_part_list parts, uint64_t seed) {
     search s = {hw_make_board(out, problem, parts), seed, .best_cost = INFINITY};
     hw_merge_parts(task, &s.board);
     remember_if_best(&s);
-    // A shape of few parts has few to lose.
-    int rounds =
-        (int)(hw_min(MOST_ROUNDS, (double)s.best.count / PARTS_PER_ROUND) * problem->effort + 0.3);
+    int rounds = count_rounds(problem, s.best.count);
     for (int round = 0; round <= rounds; round++) {
         hw_progress(task, "decompose", (round + 2.0) / (rounds + 3));
         move drop_one = {3, 2, 0};
