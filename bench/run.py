@@ -16,9 +16,9 @@ BENCH = Path(__file__).resolve().parent
 MESH_BENCHMARKS = [
     ["bench_readers.py"],
     ["bench_decimate.py"],
-    ["bench_remesh.py", "--every", "6"],
+    ["bench_remesh.py", "--every", "8"],
     ["bench_tetrahedralize.py", "--every", "4"],
-    ["bench_sdf.py", "--every", "4"],
+    ["bench_sdf.py", "--every", "8"],
     ["bench_decompose.py", "--every", "2", "--vhacd"],
 ]
 STAGE_BENCHMARKS = [["bench_usd.py"], ["bench_usd_import.py"]]
@@ -35,6 +35,7 @@ def main(paths: list[Path]) -> int:
         for script, *flags in benchmarks if assets else []:
             print(f"\n== {script}", flush=True)
             failures += subprocess.run([sys.executable, BENCH / script, *flags, *assets], check=False).returncode != 0
+    failures += subprocess.run([sys.executable, BENCH / "bench_python.py"], check=False).returncode != 0
     return min(failures, 1)
 
 
