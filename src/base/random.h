@@ -23,4 +23,10 @@ static inline uint32_t hw_random_below(hw_random *random, uint32_t bound) {
     return (uint32_t)(((hw_random_bits(random) >> 32) * bound) >> 32);
 }
 
+// Each coordinate is in [-1, 1).
+static inline hw_vec3 hw_random_in_cube(hw_random *random) {
+    double x = hw_random_real(random), y = hw_random_real(random), z = hw_random_real(random);
+    return (hw_vec3){2 * x - 1, 2 * y - 1, 2 * z - 1};
+}
+
 #endif

@@ -60,11 +60,6 @@ const char *write_text(hw_arena *arena, const char *folder, const char *name, co
     return path;
 }
 
-hw_vec3 point_in_cube(hw_random *random) {
-    double x = hw_random_real(random), y = hw_random_real(random), z = hw_random_real(random);
-    return hw_v3(2 * x - 1, 2 * y - 1, 2 * z - 1);
-}
-
 hw_mesh make_box(hw_arena *arena, hw_vec3 low, hw_vec3 high) {
     static const hw_triangle triangles[] = {
         {{0, 2, 1}}, {{1, 2, 3}}, {{4, 5, 6}}, {{5, 7, 6}}, {{0, 1, 4}}, {{1, 5, 4}},

@@ -42,9 +42,6 @@ const char *temporary_folder(hw_arena *arena);
 // Writes `text` to `name` in `folder`, and returns the path.
 const char *write_text(hw_arena *arena, const char *folder, const char *name, const char *text);
 
-// Each coordinate is from -1 to 1.
-hw_vec3 point_in_cube(hw_random *random);
-
 // Closed meshes that face outwards. The torus lies in the XY plane.
 hw_mesh make_box(hw_arena *arena, hw_vec3 low, hw_vec3 high);
 hw_mesh make_torus(hw_arena *arena, double major_radius, double minor_radius, uint32_t segments);

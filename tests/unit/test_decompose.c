@@ -40,7 +40,7 @@ static double sampled_error(hw_arena *arena, const hw_mesh *mesh, hw_hulls hulls
     hw_vec3 *points = HW_ALLOC(arena, hw_vec3, COUNT);
     for (size_t i = 0; i < COUNT; i++) {
         points[i] =
-            i % 3 == 0 ? point_in_cube(&random) : point_on(i % 3 == 1 ? &all : mesh, &random);
+            i % 3 == 0 ? hw_random_in_cube(&random) : point_on(i % 3 == 1 ? &all : mesh, &random);
     }
     hw_solid solid = hw_make_solid(arena, mesh);
     const uint8_t *inside = hw_solid_inside_points(arena, &solid, points, COUNT);
@@ -113,10 +113,11 @@ TASK_TEST(the_threshold_holds_on_random_heaps) {
     for (int trial = 0; trial < 8; trial++) {
         hw_mesh pieces[5];
         for (int i = 0; i < 5; i++) {
-            hw_vec3 half = hw_add(hw_vec3_abs(point_in_cube(&random)), hw_v3(0.01, 0.01, 0.01));
+            hw_vec3 half = hw_add(hw_vec3_abs(hw_random_in_cube(&random)), hw_v3(0.01, 0.01, 0.01));
             hw_mesh box = make_box(arena, hw_negate(half), half);
             box.triangle_count = i == 0 && trial % 2 ? 2 : 12; // A bare quad.
-            hw_pose pose = {point_in_cube(&random), hw_quat_from_euler(point_in_cube(&random))};
+            hw_pose pose = {hw_random_in_cube(&random),
+                            hw_quat_from_euler(hw_random_in_cube(&random))};
             pieces[i] = hw_mesh_transform(arena, &box, hw_affine_from_pose(pose, hw_v3(1, 1, 1)));
         }
         hw_mesh heap = hw_mesh_concatenate(arena, pieces, 5);
@@ -141,7 +142,7 @@ TASK_TEST(degenerate_soups_take_few_hulls) {
         hw_vec3 vertices[12];
         const hw_triangle triangles[] = {{{0, 1, 2}}, {{3, 4, 5}}, {{6, 7, 8}}, {{9, 10, 11}}};
         for (int i = 0; i < 12; i++) {
-            hw_vec3 p = hw_scale(point_in_cube(&random), 2);
+            hw_vec3 p = hw_scale(hw_random_in_cube(&random), 2);
             p = hw_v3(floor(p.x) + nudges[hw_random_below(&random, 6)], floor(p.y), floor(p.z));
             vertices[i] = hw_mul(i == 2 && trial % 2 ? hw_lerp(vertices[0], vertices[1], 0.5) : p,
                                  scales[trial % 4]);

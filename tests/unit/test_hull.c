@@ -47,9 +47,10 @@ TASK_TEST(no_point_sticks_out_further_than_reported) {
     for (int trial = 0; trial < 120; trial++) {
         // Balls, spheres and lenses with sharp rims, far from the origin.
         hw_vec3 points[300], squash = {1, 1, trial % 3 ? 1 : 0.004};
-        hw_quat turn = hw_quat_from_euler(point_in_cube(&random));
+        hw_quat turn = hw_quat_from_euler(hw_random_in_cube(&random));
         for (int i = 0; i < 300; i++) {
-            hw_vec3 p = trial % 2 ? hw_normalize(point_in_cube(&random)) : point_in_cube(&random);
+            hw_vec3 p =
+                trial % 2 ? hw_normalize(hw_random_in_cube(&random)) : hw_random_in_cube(&random);
             points[i] = hw_add(hw_rotate(turn, hw_mul(p, squash)), hw_v3(1000, 0, 0));
         }
         hw_hull_limits limits = {trial % 5 * 0.01, trial % 4 ? SIZE_MAX : 12, 0};

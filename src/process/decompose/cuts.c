@@ -234,11 +234,6 @@ static size_t select_best(hw_cut *cuts, size_t count, size_t wanted, int margin)
     return kept;
 }
 
-static hw_vec3 random_offset(hw_random *random) {
-    double x = hw_random_real(random), y = hw_random_real(random), z = hw_random_real(random);
-    return hw_v3(2 * x - 1, 2 * y - 1, 2 * z - 1);
-}
-
 // A sample that lies near the plane, for it to turn about.
 static hw_vec3 pivot_on(const hw_sight *sight, hw_plane plane, hw_random *random) {
     hw_vec3 best = {0, 0, 0};
@@ -271,8 +266,8 @@ static void climb_range(size_t begin, size_t end, void *user) {
         for (size_t step = 0; step < c->steps; step++) {
             double size = hw_random_real(&random);
             hw_vec3 pivot = pivot_on(j->sight, best.plane, &random);
-            hw_vec3 normal = hw_normalize(hw_add_scaled(best.plane.normal, random_offset(&random),
-                                                        LARGEST_TURN * size * size));
+            hw_vec3 normal = hw_normalize(hw_add_scaled(
+                best.plane.normal, hw_random_in_cube(&random), LARGEST_TURN * size * size));
             double shift = (2 * hw_random_real(&random) - 1) * j->sight->spacing;
             hw_cut trial = {.plane = {normal, hw_dot(normal, pivot) + shift}};
             HW_DISPATCH(j->avx2, rate)(j, &trial, HW_SIGHT_LEVELS);
