@@ -6,17 +6,15 @@
 #include "process/bound.h"
 #include "scene/inertial.h"
 
-enum { MANY_FACES = 5000, ROUGH_HULL_VERTICES = 48 };
+enum { MANY_FACES = 5000, ROUGH_HULL_VERTICES = 48, ROUGH_HULL_SAMPLES = 20000 };
 
 static const double OBJECT_VOLUME_ERROR = 0.15;
 
-hw_inertial hw_weigh_mesh(hw_task *task, const hw_mesh *mesh, const hw_options *options) {
+static hw_inertial weigh(hw_task *task, hw_source *source, const hw_options *options) {
     double start = hw_now();
-    hw_arena *scratch = hw_scratch_begin(task);
-    hw_solid solid = hw_make_solid(scratch, mesh);
+    const hw_solid *solid = hw_source_solid(source);
     hw_moments moments =
-        hw_solid_moments(task, &solid, hw_shell_thickness(&solid, options->repair.shell_thickness));
-    hw_scratch_end(scratch);
+        hw_solid_moments(task, solid, hw_shell_thickness(solid, options->repair.shell_thickness));
     const hw_mat3 *spread = &moments.covariance;
     double trace = spread->m[0][0] + spread->m[1][1] + spread->m[2][2];
     hw_mat3 tensor;
@@ -29,6 +27,13 @@ hw_inertial hw_weigh_mesh(hw_task *task, const hw_mesh *mesh, const hw_options *
     return hw_make_inertial(moments.volume, moments.centroid, tensor);
 }
 
+hw_inertial hw_weigh_mesh(hw_task *task, const hw_mesh *mesh, const hw_options *options) {
+    hw_source source = {mesh, hw_scratch_begin(task)};
+    hw_inertial inertial = weigh(task, &source, options);
+    hw_scratch_end(source.arena);
+    return inertial;
+}
+
 static hw_collider from_hulls(hw_route route, hw_hulls hulls, const char *reason) {
     return (hw_collider){route,
                          reason,
@@ -38,9 +43,9 @@ static hw_collider from_hulls(hw_route route, hw_hulls hulls, const char *reason
                          .error_metres = hulls.error_metres};
 }
 
-static hw_collider decompose(hw_task *task, hw_arena *out, const hw_mesh *mesh,
+static hw_collider decompose(hw_task *task, hw_arena *out, hw_source *source,
                              const hw_options *options, const char *reason) {
-    return from_hulls(HW_ROUTE_DECOMPOSITION, hw_run_decomposition(task, out, mesh, options),
+    return from_hulls(HW_ROUTE_DECOMPOSITION, hw_run_decomposition(task, out, source, options),
                       reason);
 }
 
@@ -61,9 +66,13 @@ static const char *find_exception(const hw_single_hull *single,
 // A hull on a few of the vertices is quick to find, and lies within the true one.
 static double least_volume_error(hw_task *task, const hw_mesh *mesh, double volume) {
     hw_arena *scratch = hw_scratch_begin(task);
-    hw_mesh used = hw_mesh_compact(scratch, mesh);
+    size_t count = hw_min_size(mesh->vertex_count, ROUGH_HULL_SAMPLES);
+    hw_vec3 *samples = HW_ALLOC(scratch, hw_vec3, count);
+    for (size_t i = 0; i < count; i++) {
+        samples[i] = mesh->vertices[i * mesh->vertex_count / count];
+    }
     hw_hull_limits limits = {.max_vertices = ROUGH_HULL_VERTICES};
-    hw_mesh hull = hw_fit_hull(scratch, used.vertices, used.vertex_count, limits).mesh;
+    hw_mesh hull = hw_fit_hull(scratch, samples, count, limits).mesh;
     double error = hull.triangle_count > 0 ? hw_mesh_volume(&hull) / volume - 1 : -1;
     hw_scratch_end(scratch);
     return error;
@@ -81,20 +90,22 @@ static double allowed_volume_error(const hw_collider_request *request) {
     return !isnan(given) ? given : request->on_robot ? INFINITY : OBJECT_VOLUME_ERROR;
 }
 
-static hw_collider convexify(hw_task *task, hw_arena *out, const hw_mesh *mesh,
+static hw_collider convexify(hw_task *task, hw_arena *out, hw_source *source,
                              const hw_collider_request *request, double volume) {
     const hw_options *options = request->options;
     double allowed = allowed_volume_error(request);
-    if (allowed == 0 || (isfinite(allowed) && least_volume_error(task, mesh, volume) > allowed)) {
-        return decompose(task, out, mesh, options, NULL);
+    if (allowed == 0 ||
+        (isfinite(allowed) &&
+         least_volume_error(task, &hw_source_solid(source)->mesh, volume) > allowed)) {
+        return decompose(task, out, source, options, NULL);
     }
-    hw_single_hull single = hw_run_single_hull(task, out, mesh, options);
+    hw_single_hull single = hw_run_single_hull(task, out, source, options);
     if (hw_mesh_volume(single.hulls.hulls) / volume - 1 > allowed) {
-        return decompose(task, out, mesh, options, NULL);
+        return decompose(task, out, source, options, NULL);
     }
     const char *exception =
         isnan(given_volume_error(request)) ? find_exception(&single, request) : NULL;
-    return exception ? decompose(task, out, mesh, options, exception)
+    return exception ? decompose(task, out, source, options, exception)
                      : from_hulls(HW_ROUTE_HULL, single.hulls, NULL);
 }
 
@@ -118,9 +129,10 @@ static hw_collider keep_surface(hw_task *task, hw_arena *out, const hw_mesh *mes
     return collider;
 }
 
-static hw_collider follow_options(hw_task *task, hw_arena *out, const hw_mesh *mesh,
+static hw_collider follow_options(hw_task *task, hw_arena *out, hw_source *source,
                                   const hw_collider_request *request, double volume) {
     const hw_collision_options *asked = &request->options->collision;
+    const hw_mesh *mesh = source->mesh;
     bool convex = asked->convexify == HW_AUTO ? !asked->sdf : asked->convexify == HW_ON;
     bool decimates = asked->decimate == HW_AUTO ? convex : asked->decimate == HW_ON;
     if (!decimates && mesh->triangle_count > MANY_FACES) {
@@ -129,7 +141,7 @@ static hw_collider follow_options(hw_task *task, hw_arena *out, const hw_mesh *m
                 "consider turning decimate on",
                 mesh->triangle_count, MANY_FACES);
     }
-    return convex ? convexify(task, out, mesh, request, volume)
+    return convex ? convexify(task, out, source, request, volume)
                   : keep_surface(task, out, mesh, request->options, decimates, asked->sdf);
 }
 
@@ -142,25 +154,25 @@ static hw_processed_mesh bound(hw_task *task, const hw_mesh *mesh, bool is_box) 
     return (hw_processed_mesh){collider, fit.pose, fit.half_size};
 }
 
-static hw_processed_mesh take_route(hw_task *task, hw_arena *out, const hw_mesh *mesh,
+static hw_processed_mesh take_route(hw_task *task, hw_arena *out, hw_source *source,
                                     const hw_collider_request *request, double volume) {
     const hw_options *options = request->options;
     hw_approximation asked = request->approximation;
     switch (asked) {
     case HW_APPROXIMATION_UNSET:
-        return (hw_processed_mesh){follow_options(task, out, mesh, request, volume)};
+        return (hw_processed_mesh){follow_options(task, out, source, request, volume)};
     case HW_APPROXIMATION_CONVEX_HULL:
         return (hw_processed_mesh){
-            from_hulls(HW_ROUTE_HULL, hw_run_single_hull(task, out, mesh, options).hulls, NULL)};
+            from_hulls(HW_ROUTE_HULL, hw_run_single_hull(task, out, source, options).hulls, NULL)};
     case HW_APPROXIMATION_CONVEX_DECOMPOSITION:
-        return (hw_processed_mesh){decompose(task, out, mesh, options, NULL)};
+        return (hw_processed_mesh){decompose(task, out, source, options, NULL)};
     case HW_APPROXIMATION_BOUNDING_CUBE:
     case HW_APPROXIMATION_BOUNDING_SPHERE:
-        return bound(task, mesh, asked == HW_APPROXIMATION_BOUNDING_CUBE);
+        return bound(task, source->mesh, asked == HW_APPROXIMATION_BOUNDING_CUBE);
     default:
-        return (hw_processed_mesh){
-            keep_surface(task, out, mesh, options, asked == HW_APPROXIMATION_MESH_SIMPLIFICATION,
-                         asked == HW_APPROXIMATION_SDF || options->collision.sdf)};
+        return (hw_processed_mesh){keep_surface(
+            task, out, source->mesh, options, asked == HW_APPROXIMATION_MESH_SIMPLIFICATION,
+            asked == HW_APPROXIMATION_SDF || options->collision.sdf)};
     }
 }
 
@@ -168,10 +180,11 @@ hw_processed_mesh hw_process_collision_mesh(hw_task *task, hw_arena *out, const 
                                             const hw_collider_request *request) {
     bool volume_decides =
         request->approximation == HW_APPROXIMATION_UNSET && isfinite(allowed_volume_error(request));
-    hw_inertial solid = request->weighs || volume_decides
-                            ? hw_weigh_mesh(task, mesh, request->options)
-                            : (hw_inertial){0};
-    hw_processed_mesh processed = take_route(task, out, mesh, request, solid.mass);
+    hw_source source = {mesh, hw_scratch_begin(task)};
+    hw_inertial solid = request->weighs || volume_decides ? weigh(task, &source, request->options)
+                                                          : (hw_inertial){0};
+    hw_processed_mesh processed = take_route(task, out, &source, request, solid.mass);
+    hw_scratch_end(source.arena);
     if (request->approximation != HW_APPROXIMATION_UNSET) {
         processed.collider.reason = "the file's physics:approximation asks for it";
     }

@@ -83,8 +83,20 @@ static void describe_particles(hw_archive *archive, void *result) {
     HW_ARCHIVE_VALUE(archive, particles->particle_size);
 }
 
+const hw_solid *hw_source_solid(hw_source *source) {
+    if (!source->solid) {
+        hw_solid solid = hw_make_solid(source->arena, source->mesh);
+        source->solid = HW_COPY(source->arena, hw_solid, &solid, 1);
+    }
+    return source->solid;
+}
+
+static const hw_mesh *source_mesh(const hw_source *source) {
+    return source->mesh;
+}
+
 typedef struct stage_input {
-    const hw_mesh *mesh;
+    hw_source *source;
     const hw_options *options;
 } stage_input;
 
@@ -94,7 +106,7 @@ static void run_stage(hw_task *task, hw_arena *out, hw_cached_work work, const c
     hw_arena *scratch = hw_scratch_begin(task);
     hw_text values = {.arena = scratch};
     hw_append_option_values(&values, input.options, names);
-    const hw_mesh *mesh = input.mesh;
+    const hw_mesh *mesh = input.source->mesh;
     const hw_bytes inputs[] = {
         {values.items, values.count},
         {(const char *)mesh->vertices, mesh->vertex_count * sizeof(hw_vec3)},
@@ -107,41 +119,45 @@ static void run_stage(hw_task *task, hw_arena *out, hw_cached_work work, const c
     hw_scratch_end(scratch);
 }
 
-// Defines `cached`, which is `function` through the cache. The last arguments name its options.
+// Defines `cached`, which is `function` through the cache. `view` gives it the source's mesh or
+// solid, and the last arguments name its options.
 // NOLINTBEGIN(bugprone-macro-parentheses): a type cannot have them.
-#define DEFINE_STAGE(cached, name, kind, version, type, function, describer, ...)                  \
+#define DEFINE_STAGE(cached, name, kind, version, type, function, view, describer, ...)            \
     static void function##_into(hw_task *task, hw_arena *out, void *result, const void *user) {    \
         const stage_input *input = user;                                                           \
-        *(type *)result = function(task, out, input->mesh, input->options);                        \
+        *(type *)result = function(task, out, view(input->source), input->options);                \
     }                                                                                              \
-    static type cached(hw_task *task, hw_arena *out, const hw_mesh *mesh,                          \
+    static type cached(hw_task *task, hw_arena *out, hw_source *source,                            \
                        const hw_options *options) {                                                \
         static const char *const NAMES[] = {__VA_ARGS__, NULL};                                    \
         hw_cached_work work = {name, kind, version, .compute = function##_into,                    \
                                .describe = describer};                                             \
         type result = {0};                                                                         \
-        run_stage(task, out, work, NAMES, (stage_input){mesh, options}, &result);                  \
+        run_stage(task, out, work, NAMES, (stage_input){source, options}, &result);                \
         return result;                                                                             \
     }
 // NOLINTEND(bugprone-macro-parentheses)
 
 DEFINE_STAGE(cached_decomposition, "decompose", HW_CACHE_HULLS, HW_DECOMPOSE_VERSION, hw_hulls,
-             hw_compute_decomposition, describe_hulls, "decompose", "shell_thickness")
+             hw_compute_decomposition, hw_source_solid, describe_hulls, "decompose",
+             "shell_thickness")
 
 DEFINE_STAGE(cached_single_hull, "hull", HW_CACHE_HULLS, HW_DECOMPOSE_VERSION, hw_single_hull,
-             hw_compute_single_hull, describe_single_hull, "decompose", "shell_thickness")
+             hw_compute_single_hull, hw_source_solid, describe_single_hull, "decompose",
+             "shell_thickness")
 
 DEFINE_STAGE(cached_remesh, "remesh", HW_CACHE_REMESH, HW_REMESH_VERSION, hw_surface,
-             hw_compute_remesh, describe_surface, "remesh")
+             hw_compute_remesh, source_mesh, describe_surface, "remesh")
 
 DEFINE_STAGE(cached_tets, "tetrahedralize", HW_CACHE_TETS, HW_TETRAHEDRALIZE_VERSION, hw_tets,
-             hw_compute_tets, describe_tets, "tet", "shell_thickness")
+             hw_compute_tets, source_mesh, describe_tets, "tet", "shell_thickness")
 
-DEFINE_STAGE(cached_sdf, "sdf", HW_CACHE_SDF, HW_SDF_VERSION, hw_sdf, hw_compute_sdf, describe_sdf,
-             "sdf_cell_size", "sdf_min_res", "sdf_max_res", "shell_thickness")
+DEFINE_STAGE(cached_sdf, "sdf", HW_CACHE_SDF, HW_SDF_VERSION, hw_sdf, hw_compute_sdf, source_mesh,
+             describe_sdf, "sdf_cell_size", "sdf_min_res", "sdf_max_res", "shell_thickness")
 
 DEFINE_STAGE(cached_particles, "sample", HW_CACHE_PARTICLES, HW_PARTICLES_VERSION, hw_particles,
-             hw_compute_particles, describe_particles, "particle", "seed", "shell_thickness")
+             hw_compute_particles, source_mesh, describe_particles, "particle", "seed",
+             "shell_thickness")
 
 void hw_check_face_target(hw_task *task, const hw_options *options) {
     if (options->collision.decimate != HW_OFF &&
@@ -161,23 +177,31 @@ static hw_options with_face_cap(const hw_options *options) {
     return capped;
 }
 
-hw_hulls hw_run_decomposition(hw_task *task, hw_arena *out, const hw_mesh *mesh,
+hw_hulls hw_run_decomposition(hw_task *task, hw_arena *out, hw_source *source,
                               const hw_options *options) {
     hw_options capped = with_face_cap(options);
-    return cached_decomposition(task, out, mesh, &capped);
+    return cached_decomposition(task, out, source, &capped);
 }
 
-hw_single_hull hw_run_single_hull(hw_task *task, hw_arena *out, const hw_mesh *mesh,
+hw_single_hull hw_run_single_hull(hw_task *task, hw_arena *out, hw_source *source,
                                   const hw_options *options) {
     hw_options capped = with_face_cap(options);
-    return cached_single_hull(task, out, mesh, &capped);
+    return cached_single_hull(task, out, source, &capped);
+}
+
+static hw_hulls decompose_mesh(hw_task *task, hw_arena *out, const hw_mesh *mesh,
+                               const hw_options *options) {
+    hw_source source = {mesh, hw_scratch_begin(task)};
+    hw_hulls hulls = hw_run_decomposition(task, out, &source, options);
+    hw_scratch_end(source.arena);
+    return hulls;
 }
 
 hw_hulls hw_fine_decomposition(hw_task *task, hw_arena *out, const hw_mesh *surface,
                                const hw_options *options) {
     hw_options fine = hw_checked_options(task, options);
     fine.decompose.threshold *= FINE_THRESHOLD_SHARE;
-    return hw_run_decomposition(task, out, surface, &fine);
+    return decompose_mesh(task, out, surface, &fine);
 }
 
 hw_surface hw_run_watertight(hw_task *task, hw_arena *out, const hw_mesh *mesh,
@@ -203,15 +227,15 @@ hw_surface hw_run_remesh(hw_task *task, hw_arena *out, const hw_mesh *mesh,
     if (!isnan(used.remesh.edge_length)) {
         used.remesh.edge_length_ratio = hw_default_options().remesh.edge_length_ratio;
     }
-    return cached_remesh(task, out, mesh, &used);
+    return cached_remesh(task, out, &(hw_source){mesh}, &used);
 }
 
 hw_tets hw_run_tets(hw_task *task, hw_arena *out, const hw_mesh *mesh, const hw_options *options) {
-    return cached_tets(task, out, mesh, options);
+    return cached_tets(task, out, &(hw_source){mesh}, options);
 }
 
 hw_sdf hw_run_sdf(hw_task *task, hw_arena *out, const hw_mesh *mesh, const hw_options *options) {
-    return cached_sdf(task, out, mesh, options);
+    return cached_sdf(task, out, &(hw_source){mesh}, options);
 }
 
 hw_particles hw_run_particles(hw_task *task, hw_arena *out, const hw_mesh *mesh,
@@ -220,7 +244,7 @@ hw_particles hw_run_particles(hw_task *task, hw_arena *out, const hw_mesh *mesh,
     if (used.particle.sampler == HW_SAMPLER_REGULAR) {
         used.decompose.seed = 0;
     }
-    return cached_particles(task, out, mesh, &used);
+    return cached_particles(task, out, &(hw_source){mesh}, &used);
 }
 
 static hw_options check_call(hw_task *task, const hw_mesh *mesh, const hw_options *options,
@@ -256,7 +280,7 @@ static hw_options check_call(hw_task *task, const hw_mesh *mesh, const hw_option
     }
 // NOLINTEND(bugprone-macro-parentheses)
 
-DEFINE_CALL(hw_decompose, hw_hulls, hw_run_decomposition, true)
+DEFINE_CALL(hw_decompose, hw_hulls, decompose_mesh, true)
 DEFINE_CALL(hw_watertighten, hw_surface, hw_run_watertight, false)
 DEFINE_CALL(hw_decimate, hw_surface, hw_run_decimation, true)
 DEFINE_CALL(hw_remesh, hw_surface, hw_run_remesh, false)

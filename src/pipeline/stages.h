@@ -4,11 +4,21 @@
 
 #include "process/decompose/decompose.h"
 
+// A mesh that several stages work on, so that they share its solid. A cache hit needs none.
+typedef struct hw_source {
+    const hw_mesh *mesh;
+    hw_arena *arena; // For the solid.
+    const hw_solid *solid;
+} hw_source;
+
+// Makes the solid on first use.
+const hw_solid *hw_source_solid(hw_source *source);
+
 // Each is its hw_compute_ function. Hulls also keep within `decimate_face_num`, unless `decimate`
 // is off.
-hw_hulls hw_run_decomposition(hw_task *task, hw_arena *out, const hw_mesh *mesh,
+hw_hulls hw_run_decomposition(hw_task *task, hw_arena *out, hw_source *source,
                               const hw_options *options);
-hw_single_hull hw_run_single_hull(hw_task *task, hw_arena *out, const hw_mesh *mesh,
+hw_single_hull hw_run_single_hull(hw_task *task, hw_arena *out, hw_source *source,
                                   const hw_options *options);
 hw_surface hw_run_watertight(hw_task *task, hw_arena *out, const hw_mesh *mesh,
                              const hw_options *options);

@@ -8,6 +8,11 @@
 
 static const double RING = 0.75, TUBE = 0.25; // A torus whose longest side is 2.
 
+static const hw_solid *solid_of(hw_arena *arena, const hw_mesh *mesh) {
+    hw_solid solid = hw_make_solid(arena, mesh);
+    return HW_COPY(arena, hw_solid, &solid, 1);
+}
+
 static bool is_covered(hw_hulls hulls, hw_vec3 point) {
     for (size_t i = 0; i < hulls.count; i++) {
         if (hw_hull_contains(&hulls.hulls[i], point, &(size_t){0})) {
@@ -58,7 +63,8 @@ static double sampled_error(hw_arena *arena, const hw_mesh *mesh, hw_hulls hulls
 }
 
 static hw_hulls checked(hw_arena *arena, const hw_mesh *mesh, const hw_options *options) {
-    hw_hulls hulls = hw_compute_decomposition(hw_arena_task(arena), arena, mesh, options);
+    hw_hulls hulls =
+        hw_compute_decomposition(hw_arena_task(arena), arena, solid_of(arena, mesh), options);
     double error = sampled_error(arena, mesh, hulls);
     assert_true(error <= options->decompose.threshold);
     assert_true(hulls.error <= options->decompose.threshold);
@@ -81,7 +87,7 @@ static hw_mesh make_bin(hw_arena *arena, double wall) {
 TASK_TEST(a_box_is_its_own_hull) {
     hw_mesh box = make_box(arena, hw_v3(10, 10, 10), hw_v3(11, 12, 13));
     hw_options options = hw_default_options();
-    hw_hulls hulls = hw_compute_decomposition(task, arena, &box, &options);
+    hw_hulls hulls = hw_compute_decomposition(task, arena, solid_of(arena, &box), &options);
     assert_int_equal(hulls.count, 1);
     assert_int_equal(hulls.hulls[0].vertex_count, 8);
     assert_near(total_volume(hulls), 6, 1e-9);
@@ -151,7 +157,7 @@ TASK_TEST(degenerate_soups_take_few_hulls) {
         hw_mesh soup = {vertices, 12, triangles, 1 + (size_t)trial / 15};
         hw_options options = hw_default_options();
         options.decompose.threshold = trial % 3 ? 0.1 : 0.3;
-        hw_hulls hulls = hw_compute_decomposition(task, arena, &soup, &options);
+        hw_hulls hulls = hw_compute_decomposition(task, arena, solid_of(arena, &soup), &options);
         assert_in_range(hulls.count, 1, 5 * soup.triangle_count);
         assert_true(hulls.error <= options.decompose.threshold);
     }
@@ -167,7 +173,8 @@ TASK_TEST(a_bottle_stays_hollow_and_a_sealed_void_is_filled) {
     parts[0] = make_box(arena, hw_v3(-1, -1, -1), hw_v3(1, 1, 1));
     parts[1] = make_box(arena, hw_v3(0.9, -0.9, -0.9), hw_v3(-0.9, 0.9, 0.9));
     hw_mesh hollow = hw_mesh_concatenate(arena, parts, 2);
-    assert_int_equal(hw_compute_decomposition(task, arena, &hollow, &options).count, 1);
+    assert_int_equal(
+        hw_compute_decomposition(task, arena, solid_of(arena, &hollow), &options).count, 1);
 }
 
 TASK_TEST(a_quad_becomes_a_shell) {
@@ -192,7 +199,7 @@ TASK_TEST(caps_on_hulls_and_vertices_are_obeyed) {
     }
     options = hw_default_options();
     options.decompose.max_convex_hull = 1;
-    hulls = hw_compute_decomposition(task, arena, &torus, &options);
+    hulls = hw_compute_decomposition(task, arena, solid_of(arena, &torus), &options);
     assert_int_equal(hulls.count, 1);
     assert_near(hulls.error, hypot(RING, TUBE) - TUBE, 0.03);
 
@@ -202,7 +209,7 @@ TASK_TEST(caps_on_hulls_and_vertices_are_obeyed) {
     }
     hw_mesh row = hw_mesh_concatenate(arena, apart, 3);
     options.decompose.max_convex_hull = 2;
-    hulls = hw_compute_decomposition(task, arena, &row, &options);
+    hulls = hw_compute_decomposition(task, arena, solid_of(arena, &row), &options);
     assert_int_equal(hulls.count, 2);
     assert_near(total_volume(hulls), 1.2, 1e-6);
 }
@@ -240,7 +247,8 @@ static void decompose_too_finely(hw_task *task, void *mesh) {
     hw_options options = hw_default_options();
     options.decompose.real_metric = true;
     options.decompose.threshold = 0.001;
-    hw_compute_decomposition(task, hw_scratch_begin(task), mesh, &options);
+    hw_compute_decomposition(task, hw_scratch_begin(task), solid_of(hw_scratch_begin(task), mesh),
+                             &options);
 }
 
 TASK_TEST(a_threshold_in_metres_follows_the_size) {
@@ -248,7 +256,7 @@ TASK_TEST(a_threshold_in_metres_follows_the_size) {
     hw_options options = hw_default_options();
     options.decompose.real_metric = true;
     options.decompose.threshold = 0.5;
-    hw_hulls hulls = hw_compute_decomposition(task, arena, &torus, &options);
+    hw_hulls hulls = hw_compute_decomposition(task, arena, solid_of(arena, &torus), &options);
     assert_near(hulls.error_metres, 0.4, 0.1);
     assert_near(hulls.error_metres, 10 * hulls.error, 1e-9);
     assert_fails(task, decompose_too_finely, &torus, HW_ERROR_ARGUMENT, "use 0.01 or more");
@@ -262,12 +270,17 @@ TASK_TEST(only_a_walled_cavity_makes_a_container) {
     hw_mesh tray = hw_mesh_transform(arena, &bin, hw_affine_from_pose(tilt, hw_v3(1, 1, 0.1)));
     hw_mesh bracket = bin;
     bracket.triangle_count = 36;
-    assert_true(hw_compute_single_hull(task, arena, &bin, &options).is_container);
-    assert_true(hw_compute_single_hull(task, arena, &tilted, &options).is_container);
-    assert_false(hw_compute_single_hull(task, arena, &tray, &options).is_container);
-    assert_false(hw_compute_single_hull(task, arena, &bracket, &options).is_container);
-    assert_false(hw_compute_single_hull(task, arena, &torus, &options).is_container);
-    assert_near(hw_compute_single_hull(task, arena, &bin, &options).hulls.error, 0.75, 0.04);
+    assert_true(hw_compute_single_hull(task, arena, solid_of(arena, &bin), &options).is_container);
+    assert_true(
+        hw_compute_single_hull(task, arena, solid_of(arena, &tilted), &options).is_container);
+    assert_false(
+        hw_compute_single_hull(task, arena, solid_of(arena, &tray), &options).is_container);
+    assert_false(
+        hw_compute_single_hull(task, arena, solid_of(arena, &bracket), &options).is_container);
+    assert_false(
+        hw_compute_single_hull(task, arena, solid_of(arena, &torus), &options).is_container);
+    assert_near(hw_compute_single_hull(task, arena, solid_of(arena, &bin), &options).hulls.error,
+                0.75, 0.04);
 }
 
 int main(void) {

@@ -49,10 +49,10 @@ static hw_part_list find_parts(hw_task *task, hw_arena *out, hw_problem *problem
     return parts;
 }
 
-hw_hulls hw_compute_decomposition(hw_task *task, hw_arena *out, const hw_mesh *mesh,
+hw_hulls hw_compute_decomposition(hw_task *task, hw_arena *out, const hw_solid *solid,
                                   const hw_options *options) {
     hw_arena *scratch = hw_scratch_begin(task);
-    hw_problem problem = hw_pose_problem(task, scratch, mesh, options, true);
+    hw_problem problem = hw_pose_problem(task, scratch, solid, options, true);
     hw_part_list parts = find_parts(task, scratch, &problem, &options->decompose);
     hw_hulls hulls = hw_finish_hulls(task, out, &problem, &options->decompose, parts);
     hw_scratch_end(scratch);
@@ -71,10 +71,10 @@ static void settle_near_miss(const hw_problem *problem, hw_part *whole, hw_hulls
     }
 }
 
-hw_single_hull hw_compute_single_hull(hw_task *task, hw_arena *out, const hw_mesh *mesh,
+hw_single_hull hw_compute_single_hull(hw_task *task, hw_arena *out, const hw_solid *solid,
                                       const hw_options *options) {
     hw_arena *scratch = hw_scratch_begin(task);
-    hw_problem problem = hw_pose_problem(task, scratch, mesh, options, false);
+    hw_problem problem = hw_pose_problem(task, scratch, solid, options, false);
     hw_part whole = cover_whole(scratch, &problem);
     hw_single_hull single = {
         hw_finish_hulls(task, out, &problem, &options->decompose, one_part(scratch, whole)),

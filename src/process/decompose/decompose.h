@@ -2,16 +2,16 @@
 #ifndef HW_PROCESS_DECOMPOSE_H
 #define HW_PROCESS_DECOMPOSE_H
 
-#include "base/arena.h"
+#include "geometry/solid.h"
 #include "hullwright/options.h"
 
 // Part of the cache key. Raise it when the result for some input changes.
 enum { HW_DECOMPOSE_VERSION = 8 };
 
-// Give both the original triangles: they repair what they need, and the tolerance is measured
-// against what they are given. They read `options->decompose` and
+// Give both the solid of the original triangles, since the tolerance is measured against what
+// they are given. They read `options->decompose` and
 // `options->repair.shell_thickness`.
-hw_hulls hw_compute_decomposition(hw_task *task, hw_arena *out, const hw_mesh *mesh,
+hw_hulls hw_compute_decomposition(hw_task *task, hw_arena *out, const hw_solid *solid,
                                   const hw_options *options);
 
 // What decides between one hull and many.
@@ -20,7 +20,7 @@ typedef struct hw_single_hull {
     bool is_container; // Has a cavity a quarter of its size or more, walled on five sides.
 } hw_single_hull;
 
-hw_single_hull hw_compute_single_hull(hw_task *task, hw_arena *out, const hw_mesh *mesh,
+hw_single_hull hw_compute_single_hull(hw_task *task, hw_arena *out, const hw_solid *solid,
                                       const hw_options *options);
 
 #endif

@@ -35,14 +35,13 @@ typedef struct posing {
 } posing;
 
 // Without repair, a mesh that is not closed has no inside.
-static hw_solid find_solid(hw_arena *out, const hw_mesh *mesh, hw_preprocess_mode mode) {
-    hw_solid solid = hw_make_solid(out, mesh);
-    if (mode == HW_PREPROCESS_OFF && !solid.was_clean) {
-        hw_mesh input = hw_solid_original(&solid);
-        return (hw_solid){input, .sheet_count = input.triangle_count, .bounds = solid.bounds,
-                          .crack_width = solid.crack_width};
+static hw_solid apply_mode(const hw_solid *solid, hw_preprocess_mode mode) {
+    if (mode == HW_PREPROCESS_OFF && !solid->was_clean) {
+        hw_mesh input = hw_solid_original(solid);
+        return (hw_solid){input, .sheet_count = input.triangle_count, .bounds = solid->bounds,
+                          .crack_width = solid->crack_width};
     }
-    return solid;
+    return *solid;
 }
 
 // Nothing can get into a sealed void, so hulls may as well fill it. Its walls are a closed surface
@@ -128,13 +127,13 @@ static double unit_threshold(hw_task *task, const hw_decompose_options *options,
     return hw_min(options->threshold / scale, 4);
 }
 
-hw_problem hw_pose_problem(hw_task *task, hw_arena *out, const hw_mesh *mesh,
+hw_problem hw_pose_problem(hw_task *task, hw_arena *out, const hw_solid *input,
                            const hw_options *options, bool to_be_cut) {
     const hw_decompose_options *asked = &options->decompose;
     hw_problem problem = {.boxes = asked->apx_mode == HW_APX_BOX,
                           .resolution = (size_t)asked->resolution,
                           .effort = asked->effort};
-    hw_solid solid = find_solid(out, mesh, asked->preprocess_mode);
+    hw_solid solid = apply_mode(input, asked->preprocess_mode);
     double thickness = hw_shell_thickness(&solid, options->repair.shell_thickness);
     normalise(out, &problem, &solid, asked->pca);
     if (to_be_cut && solid.part_count > 1) {

@@ -25,7 +25,7 @@ typedef struct hw_problem {
 } hw_problem;
 
 // A problem that is not `to_be_cut` is quicker to set up, and serves to measure one hull.
-hw_problem hw_pose_problem(hw_task *task, hw_arena *out, const hw_mesh *mesh,
+hw_problem hw_pose_problem(hw_task *task, hw_arena *out, const hw_solid *input,
                            const hw_options *options, bool to_be_cut);
 
 #endif
