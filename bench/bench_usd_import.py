@@ -100,12 +100,16 @@ def compare_conversions(stages: list[str], folder: Path) -> None:
     print(f"{'geometric mean':51}{whole:8.1f}{without_imports:22.1f}")
 
 
+def write_instances(count: int, stage: Path) -> None:
+    instances = (INSTANCE.format(index=i, x=2 * (i % 300), y=2 * (i // 300)) for i in range(count))
+    stage.write_text(INSTANCED_STAGE + "".join(instances))
+
+
 def compare_instances(most: int, folder: Path) -> None:
     print(f"{'instances':32}{'ours s':>9}{'OpenUSD s':>10}{'ratio':>8}")
     for count in (most // 10, most):
         stage = folder / "instances.usda"
-        instances = (INSTANCE.format(index=i, x=2 * (i % 300), y=2 * (i // 300)) for i in range(count))
-        stage.write_text(INSTANCED_STAGE + "".join(instances))
+        write_instances(count, stage)
         ours, _ = best_run(PROGRAM, "inspect", stage)
         peer = json.loads(best_run(sys.executable, BENCH / "run_openusd.py", stage)[1])["wall_s"]
         print(f"{count:<32}{ours:9.3f}{peer:10.3f}{peer / ours:8.1f}")
