@@ -33,6 +33,8 @@ bool hw_use_avx2(const hw_task *task);
 // These may be read from and written to any address of their element type.
 typedef float hw_f32x8 __attribute__((vector_size(32), aligned(4), may_alias));
 typedef int32_t hw_i32x8 __attribute__((vector_size(32), aligned(4), may_alias));
+typedef uint32_t hw_u32x8 __attribute__((vector_size(32), aligned(4), may_alias));
+typedef int8_t hw_i8x16 __attribute__((vector_size(16), aligned(1), may_alias));
 typedef double hw_f64x4 __attribute__((vector_size(32), aligned(8), may_alias));
 typedef int64_t hw_i64x4 __attribute__((vector_size(32), aligned(8), may_alias));
 
@@ -51,6 +53,29 @@ HW_INLINE hw_f32x8 hw_min8(hw_f32x8 a, hw_f32x8 b) {
 
 HW_INLINE hw_f32x8 hw_max8(hw_f32x8 a, hw_f32x8 b) {
     return hw_select8(a > b, a, b);
+}
+
+HW_INLINE hw_i32x8 hw_max_int8(hw_i32x8 a, hw_i32x8 b) {
+    for (int lane = 0; lane < 8; lane++) {
+        a[lane] = a[lane] > b[lane] ? a[lane] : b[lane];
+    }
+    return a;
+}
+
+HW_INLINE int32_t hw_greatest_int8(hw_i32x8 a) {
+    a = hw_max_int8(a, __builtin_shufflevector(a, a, 4, 5, 6, 7, 0, 1, 2, 3));
+    a = hw_max_int8(a, __builtin_shufflevector(a, a, 2, 3, 0, 1, 6, 7, 4, 5));
+    return hw_max_int8(a, __builtin_shufflevector(a, a, 1, 0, 3, 2, 5, 4, 7, 6))[0];
+}
+
+// Eight points.
+typedef struct hw_vec3x8 {
+    hw_f32x8 x, y, z;
+} hw_vec3x8;
+
+HW_INLINE hw_f32x8 hw_distance_squared8(const hw_vec3x8 *a, const hw_vec3x8 *b) {
+    hw_f32x8 x = a->x - b->x, y = a->y - b->y, z = a->z - b->z;
+    return x * x + y * y + z * z;
 }
 
 // The greatest lane, in every lane.
@@ -75,6 +100,34 @@ HW_INLINE unsigned hw_bits8(hw_i32x8 mask) {
     }
     return bits;
 #endif
+}
+
+HW_INLINE unsigned hw_bits16(hw_i8x16 mask) {
+#ifdef __x86_64__
+    typedef char bytes __attribute__((vector_size(16)));
+    return (unsigned)__builtin_ia32_pmovmskb128((bytes)mask);
+#else
+    unsigned bits = 0;
+    for (int lane = 0; lane < 16; lane++) {
+        bits |= (unsigned)(mask[lane] & 1) << lane;
+    }
+    return bits;
+#endif
+}
+
+// Transposes each square of `size` by `size` bits in `size` rows. The size is 2, 4, 8, 16 or 32.
+HW_INLINE void hw_transpose_bits(hw_u32x8 *rows, int size) {
+#pragma GCC unroll 5
+    for (int span = 1; span < size; span *= 2) {
+        uint32_t low_halves = UINT32_MAX / ((1U << span) + 1);
+#pragma GCC unroll 4
+        for (int pair = 0; pair < size / 2; pair++) {
+            int i = pair + (pair & -span);
+            hw_u32x8 differing = (rows[i] >> span ^ rows[i + span]) & low_halves;
+            rows[i] ^= differing << span;
+            rows[i + span] ^= differing;
+        }
+    }
 }
 
 #endif

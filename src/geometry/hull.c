@@ -5,6 +5,8 @@
 // That decides the topology. Single precision only sorts the waiting points among the faces.
 #include "geometry/hull.h"
 
+#include <string.h>
+
 #include "base/simd.h"
 #include "geometry/distance.h"
 
@@ -32,8 +34,14 @@ typedef struct face {
 
 // The planes of eight new faces.
 typedef struct plane_block {
-    float x[8], y[8], z[8], offset[8];
+    hw_f32x8 x, y, z, offset;
 } plane_block;
+
+// Gathers the points above a new face. The first bin has no face, and takes those that are dropped.
+typedef struct bin {
+    uint64_t furthest; // The bits of its height, and then its index.
+    uint32_t waiting, face;
+} bin;
 
 typedef struct queue_entry {
     float height;
@@ -57,7 +65,7 @@ typedef struct builder {
     HW_ARRAY(queue_entry) queue; // A heap, highest first. Entries go stale and are then skipped.
     HW_ARRAY(uint32_t) visible;
     HW_ARRAY(horizon_edge) horizon;
-    HW_ARRAY(uint32_t) fresh;     // The new faces,
+    HW_ARRAY(bin) bins;           // For the new faces,
     HW_ARRAY(plane_block) planes; // and their planes.
     double stick_out;
 } builder;
@@ -100,13 +108,15 @@ static queue_entry dequeue(builder *hull) {
 }
 
 static void begin_faces(builder *hull, size_t count) {
-    size_t blocks = (count + 7) / 8;
+    size_t blocks = count / 8 + 1;
     HW_RESERVE(hull->arena, &hull->faces, hull->faces.count + count);
-    HW_RESERVE(hull->arena, &hull->fresh, count);
+    HW_RESERVE(hull->arena, &hull->bins, count + 1);
     HW_RESERVE(hull->arena, &hull->planes, blocks);
-    hull->fresh.count = 0;
+    hull->bins.count = 1;
+    hull->bins.items[0] = (bin){0};
     hull->planes.count = blocks;
     hull->planes.items[blocks - 1] = (plane_block){0}; // No point is above a zero plane.
+    hull->planes.items[0] = (plane_block){.offset = {-LEAST_HEIGHT}};
 }
 
 static uint32_t add_face(builder *hull, uint32_t a, uint32_t b, uint32_t c) {
@@ -129,8 +139,8 @@ static uint32_t add_face(builder *hull, uint32_t a, uint32_t b, uint32_t c) {
                 .alive = true};
     f->offset = exact_height(f, &hull->points[a]);
 
-    size_t slot = hull->fresh.count++;
-    hull->fresh.items[slot] = index;
+    size_t slot = hull->bins.count++;
+    hull->bins.items[slot] = (bin){0, NONE, index};
     plane_block *block = &hull->planes.items[slot / 8];
     normal = hw_normalize(normal);
     block->x[slot % 8] = (float)normal.x;
@@ -140,39 +150,43 @@ static uint32_t add_face(builder *hull, uint32_t a, uint32_t b, uint32_t c) {
     return index;
 }
 
-// Moves each point of a list to the new face that it is highest above, or drops it.
-HW_INLINE void distribute_body(builder *hull, uint32_t first) {
+// Moves each point of a list to the bin of the plane that it is highest above. Which that is cannot
+// be predicted, so there is no branch on it: a height carries its bin's number in its lowest bits.
+HW_INLINE void distribute_body(const builder *hull, uint32_t first) {
+    const plane_block *planes = hull->planes.items;
+    point *points = hull->points;
+    bin *bins = hull->bins.items;
+    size_t blocks = hull->planes.count;
+    int32_t bin_bits = (int32_t)(UINT32_MAX >> __builtin_clz((uint32_t)(8 * blocks - 1)));
     for (uint32_t index = first, next; index != NONE; index = next) {
-        point *p = &hull->points[index];
+        point *p = &points[index];
         next = p->next;
-        float highest = LEAST_HEIGHT;
-        size_t slot = SIZE_MAX;
-        for (size_t b = 0; b < hull->planes.count; b++) {
-            const plane_block *block = &hull->planes.items[b];
-            hw_f32x8 heights =
-                *(const hw_f32x8 *)block->x * p->x + *(const hw_f32x8 *)block->y * p->y +
-                *(const hw_f32x8 *)block->z * p->z - *(const hw_f32x8 *)block->offset;
-            hw_f32x8 top = hw_max_across8(heights);
-            if (top[0] > highest) {
-                highest = top[0];
-                slot = 8 * b + (size_t)__builtin_ctz(hw_bits8(heights == top));
-            }
+        hw_i32x8 numbers = {0, 1, 2, 3, 4, 5, 6, 7}, highest = {0};
+        for (const plane_block *block = planes; block < planes + blocks; block++, numbers += 8) {
+            hw_f32x8 heights = block->x * p->x + block->y * p->y + block->z * p->z - block->offset;
+            highest = hw_max_int8(highest, ((hw_i32x8)heights & ~bin_bits) | numbers);
         }
-        if (slot != SIZE_MAX) {
-            face *f = &hull->faces.items[hull->fresh.items[slot]];
-            p->next = f->waiting;
-            f->waiting = index;
-            f->furthest = highest > f->height ? index : f->furthest;
-            f->height = highest > f->height ? highest : f->height;
-        }
+        int32_t top = hw_greatest_int8(highest);
+        bin *chosen = &bins[top & bin_bits];
+        uint64_t entry = (uint64_t)top << 32 | index;
+        p->next = chosen->waiting;
+        chosen->waiting = index;
+        chosen->furthest = entry > chosen->furthest ? entry : chosen->furthest;
     }
 }
-HW_KERNEL(distribute, (builder * hull, uint32_t first), (hull, first))
+HW_KERNEL(distribute, (const builder *hull, uint32_t first), (hull, first))
 
+// Hands the bins to their faces.
 static void enqueue_fresh(builder *hull, double tolerance) {
-    for (size_t i = 0; i < hull->fresh.count; i++) {
-        if (hull->faces.items[hull->fresh.items[i]].height > tolerance) {
-            enqueue(hull, hull->fresh.items[i]);
+    for (size_t i = 1; i < hull->bins.count; i++) {
+        const bin *full = &hull->bins.items[i];
+        face *f = &hull->faces.items[full->face];
+        uint32_t height = (uint32_t)(full->furthest >> 32);
+        memcpy(&f->height, &height, sizeof height);
+        f->waiting = full->waiting;
+        f->furthest = full->waiting == NONE ? NONE : (uint32_t)full->furthest;
+        if (f->height > tolerance) {
+            enqueue(hull, full->face);
         }
     }
 }
@@ -215,8 +229,8 @@ static void build_cone(builder *hull, uint32_t eye) {
             index;
         hull->face_from[edge.from] = index;
     }
-    for (size_t i = 0; i < hull->fresh.count; i++) {
-        uint32_t index = hull->fresh.items[i];
+    for (size_t i = 1; i < hull->bins.count; i++) {
+        uint32_t index = hull->bins.items[i].face;
         uint32_t following = hull->face_from[faces[index].vertices[1]];
         faces[index].neighbours[1] = following;
         faces[following].neighbours[2] = index;

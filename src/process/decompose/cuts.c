@@ -1,11 +1,9 @@
-// A sample that sees n others of its side needs 1/n of a hull, and the sum over the side estimates
-// its hulls: the Caro-Wei bound, which is exact for separate convex pieces. A cut between natural
-// pieces leaves the sum as it was, and any other raises it. Cuts are ranked by that rise over the
-// progress that they make, which is the entropy of the split.
+// A cut between natural pieces leaves the estimate of the hulls as it was, and any other raises it.
+// Cuts are ranked by that rise over the progress that they make, which is the entropy of the split.
 #include "process/decompose/cuts.h"
 
 #include "base/parallel.h"
-#include "base/simd.h"
+#include "process/decompose/tally.h"
 
 // Far more than rounding error, and far less than any threshold.
 static const double FACE_CLEARANCE = 2e-5;
@@ -20,7 +18,6 @@ enum {
     // Cuts are alike when they put no more than this many samples on different sides.
     CLIMB_MARGIN = 12,
     FINAL_MARGIN = 2,
-    WHOLE_HULL = 1 << 23, // In the fixed point that shares are summed in.
 };
 
 // In hulls. The cost of any cut favours even ones, and a cut along a face leaves no wedge of empty
@@ -37,28 +34,12 @@ typedef struct judge {
     size_t most;
     hw_cut *cuts;
     size_t count;
-    uint32_t shares[HW_SAMPLES + 1]; // WHOLE_HULL / n.
+    hw_tally others[HW_SIGHT_LEVELS];
 } judge;
 
-HW_INLINE hw_sample_set complement(hw_sample_set set) {
-    for (int w = 0; w < HW_SET_WORDS; w++) {
-        set.words[w] = ~set.words[w];
-    }
-    return set;
-}
-
-// Exactly 1 when all of the set see each other.
-HW_INLINE float count_pieces(const judge *j, int level, hw_sample_set set) {
-    int size = hw_count_common(&set, &set);
-    uint32_t total = 0;
-#pragma GCC unroll 8
-    for (int w = 0; w < HW_SET_WORDS; w++) {
-        const hw_sample_set *seen = &j->sight->seen[level][64 * w];
-        for (uint64_t rest = set.words[w]; rest; rest &= rest - 1) {
-            total += j->shares[hw_count_common(&seen[__builtin_ctzll(rest)], &set)];
-        }
-    }
-    return 1 + (float)(total - (uint32_t)size * j->shares[size]) / WHOLE_HULL;
+HW_INLINE void count_pieces(const judge *j, int level, const hw_division *division,
+                            float pieces[2]) {
+    hw_estimate_hulls(j->sight->seen[level], &j->others[level], division, pieces);
 }
 
 HW_INLINE void classify(const hw_sight *sight, hw_cut *cut) {
@@ -74,7 +55,7 @@ HW_INLINE void classify(const hw_sight *sight, hw_cut *cut) {
 }
 
 // Only a cut that finishes a side is worth the test for two.
-HW_INLINE size_t least_hulls(const judge *j, const hw_cut *cut, const hw_sample_set sides[2]) {
+HW_INLINE size_t least_hulls(const judge *j, const hw_cut *cut) {
     int rest = cut->pieces[0] == 1;
     if (cut->pieces[!rest] > 1) {
         return 4;
@@ -82,19 +63,21 @@ HW_INLINE size_t least_hulls(const judge *j, const hw_cut *cut, const hw_sample_
     if (cut->pieces[rest] == 1) {
         return 2;
     }
-    return cut->pieces[rest] < MOST_FOR_TWO && hw_makes_two_groups(j->sight, sides[rest]) ? 3 : 4;
+    hw_sample_set side = rest ? cut->above : hw_complement(cut->above);
+    return cut->pieces[rest] < MOST_FOR_TWO && hw_makes_two_groups(j->sight, side) ? 3 : 4;
 }
 
 // How much the estimate rises, less what the cut is worth beyond it.
-HW_INLINE float measure_rise(const judge *j, const hw_cut *cut, const hw_sample_set sides[2],
+HW_INLINE float measure_rise(const judge *j, const hw_cut *cut, const hw_division *sides,
                              int levels) {
     float rise = CUT_COST - j->whole[0] - (cut->on_face ? FACE_BONUS : 0);
     for (int side = 0; side < 2; side++) {
         rise += cut->pieces[side] - (cut->pieces[side] == 1 ? FIT_BONUS : 0);
     }
     for (int level = 1; level < levels; level++) {
-        float pieces = count_pieces(j, level, sides[0]) + count_pieces(j, level, sides[1]);
-        rise += LEVEL_WEIGHTS[level] * (pieces - j->whole[level]);
+        float pieces[2];
+        count_pieces(j, level, sides, pieces);
+        rise += LEVEL_WEIGHTS[level] * (pieces[0] + pieces[1] - j->whole[level]);
     }
     return rise;
 }
@@ -106,18 +89,17 @@ HW_INLINE void rate_body(const judge *j, hw_cut *cut, int levels) {
         cut->cost = INFINITY;
         return;
     }
-    hw_sample_set sides[2] = {complement(cut->above), cut->above};
-    float pieces = 0;
-    for (int side = 0; side < 2; side++) {
-        pieces += cut->pieces[side] = count_pieces(j, 0, sides[side]);
-    }
-    cut->least = least_hulls(j, cut, sides);
+    hw_division sides;
+    hw_divide_samples(&sides, cut->above);
+    count_pieces(j, 0, &sides, cut->pieces);
+    float pieces = cut->pieces[0] + cut->pieces[1];
+    cut->least = least_hulls(j, cut);
     if (cut->least <= 3) { // The end is in sight, and nothing matters more than the count.
-        cut->cost = measure_rise(j, cut, sides, levels) + 100 * (float)cut->least - 1000;
+        cut->cost = measure_rise(j, cut, &sides, levels) + 100 * (float)cut->least - 1000;
     } else if (j->most != SIZE_MAX) { // No use as it is, but a climb may get there.
         cut->cost = pieces;
     } else {
-        float rise = measure_rise(j, cut, sides, levels);
+        float rise = measure_rise(j, cut, &sides, levels);
         float share = (cut->pieces[1] / pieces + (float)above / HW_SAMPLES) / 2;
         float root = sqrtf(share * (1 - share));
         // This power is close to the entropy, and rounds alike everywhere.
@@ -127,8 +109,13 @@ HW_INLINE void rate_body(const judge *j, hw_cut *cut, int levels) {
 HW_KERNEL(rate, (const judge *j, hw_cut *cut, int levels), (j, cut, levels))
 
 HW_INLINE void rate_whole_body(judge *j) {
+    hw_division undivided;
+    hw_divide_samples(&undivided, (hw_sample_set){0});
     for (int level = 0; level < HW_SIGHT_LEVELS; level++) {
-        j->whole[level] = count_pieces(j, level, hw_all_samples(j->sight));
+        hw_tally_others(&j->others[level], j->sight->seen[level]);
+        float pieces[2];
+        count_pieces(j, level, &undivided, pieces);
+        j->whole[level] = pieces[0];
     }
 }
 HW_KERNEL(rate_whole, (judge * j), (j))
@@ -183,16 +170,25 @@ static void add_faces(judge *j, bool along_axes_only) {
     }
 }
 
+// The first member from `start` on, going round, or HW_SAMPLES if there is none.
+static uint32_t next_member(const hw_sample_set *set, uint32_t start) {
+    uint64_t mask = UINT64_MAX << start % 64;
+    for (uint32_t w = start / 64; w <= start / 64 + HW_SET_WORDS; w++, mask = UINT64_MAX) {
+        uint64_t word = set->words[w % HW_SET_WORDS] & mask;
+        if (word) {
+            return w % HW_SET_WORDS * 64 + (uint32_t)__builtin_ctzll(word);
+        }
+    }
+    return HW_SAMPLES;
+}
+
 // Planes across chords that leave the solid.
 static void add_bisectors(judge *j, size_t count, hw_random *random) {
     for (size_t tries = 8 * count; count > 0 && tries > 0; tries--) {
         uint32_t a = hw_random_below(random, HW_SAMPLES);
-        hw_sample_set unseen = complement(j->sight->seen[0][a]);
-        uint32_t start = hw_random_below(random, HW_SAMPLES), b = a;
-        for (uint32_t k = 0; k < HW_SAMPLES && b == a; k++) {
-            b = hw_set_has(&unseen, (start + k) % HW_SAMPLES) ? (start + k) % HW_SAMPLES : a;
-        }
-        if (b != a) {
+        hw_sample_set unseen = hw_complement(j->sight->seen[0][a]);
+        uint32_t b = next_member(&unseen, hw_random_below(random, HW_SAMPLES));
+        if (b != HW_SAMPLES) {
             hw_vec3 from = hw_sample_position(j->sight, a), to = hw_sample_position(j->sight, b);
             hw_vec3 normal = hw_normalize(hw_sub(to, from));
             add_plane(j, normal,
@@ -294,9 +290,6 @@ size_t hw_propose_cuts(hw_task *task, const hw_problem *problem, const hw_sight 
     size_t bisectors = (size_t)(BISECTORS * breadth);
     judge j = {sight, .avx2 = hw_use_avx2(task), .most = most,
                .cuts = HW_ALLOC(scratch, hw_cut, 6 * STATIONS + FACES + bisectors)};
-    for (uint32_t n = 1; n <= HW_SAMPLES; n++) {
-        j.shares[n] = WHOLE_HULL / n;
-    }
     HW_DISPATCH(j.avx2, rate_whole)(&j);
     list_planes(&j, problem->boxes, bisectors, random);
     hw_parallel_ranges(task, j.count, CUTS_PER_TASK, rate_range, &j);

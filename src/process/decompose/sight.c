@@ -7,15 +7,18 @@
 
 enum { ROWS_PER_TASK = 64, CELLS_PER_STEP = 6, FEWEST_STEPS = 4, MOST_STEPS = 12 };
 
+// Indices and squared distances fit 15 bits.
+enum { LARGEST_POOL = 32000, COARSE_DIAGONAL = 180 };
+
 static const double SHARE_BY_AREA = 0.6;
 // The depth limit of each level, as a share of the threshold.
 static const double LEVELS[HW_SIGHT_LEVELS] = {1, 0.7, 0.4};
 // The limit falls to this share of the deepest chord, so that some chords always guide the cut.
 static const double SHARE_OF_DEEPEST = 0.8;
 
-// Points of the surface, from which well-spread samples are picked. The count is a multiple of 8.
+// Points of the surface, from which well-spread samples are picked. The count is a multiple of 16.
 typedef struct pool {
-    float *x, *y, *z;
+    hw_vec3 *positions;
     uint32_t *triangles;
     size_t count;
 } pool;
@@ -23,16 +26,13 @@ typedef struct pool {
 typedef struct chords {
     const hw_space *space;
     float x[HW_SAMPLES], y[HW_SAMPLES], z[HW_SAMPLES]; // In cells, from the first cell's corner.
-    uint8_t depths[HW_SAMPLES][HW_SAMPLES];
+    uint8_t depths[HW_SAMPLES][HW_SAMPLES + 16], deepest[HW_SAMPLES];
     size_t count;
     int steps;
-    bool avx2;
 } chords;
 
 static void add_to_pool(pool *points, hw_vec3 point, uint32_t triangle) {
-    points->x[points->count] = (float)point.x;
-    points->y[points->count] = (float)point.y;
-    points->z[points->count] = (float)point.z;
+    points->positions[points->count] = point;
     points->triangles[points->count++] = triangle;
 }
 
@@ -67,10 +67,11 @@ static void draw_by_area(hw_arena *scratch, pool *points, const hw_mesh *surface
 static pool fill_pool(hw_arena *scratch, const hw_part *part, size_t resolution,
                       hw_random *random) {
     const hw_mesh *surface = &part->surface, *hull = &part->cover.mesh;
-    size_t capacity = (resolution + hull->vertex_count + 7) / 8 * 8;
-    pool points = {HW_ALLOC(scratch, float, capacity), HW_ALLOC(scratch, float, capacity),
-                   HW_ALLOC(scratch, float, capacity), HW_ALLOC(scratch, uint32_t, capacity), 0};
-    for (size_t v = 0; v < hull->vertex_count; v++) {
+    resolution = hw_min_size(resolution, LARGEST_POOL / 2);
+    size_t extremes = hw_min_size(hull->vertex_count, LARGEST_POOL / 2);
+    size_t capacity = (resolution + extremes + 15) / 16 * 16;
+    pool points = {HW_ALLOC(scratch, hw_vec3, capacity), HW_ALLOC(scratch, uint32_t, capacity), 0};
+    for (size_t v = 0; v < extremes; v++) {
         add_to_pool(&points, hull->vertices[v], HW_NO_TRIANGLE);
     }
     if (surface->triangle_count > 0) {
@@ -92,45 +93,84 @@ static pool fill_pool(hw_arena *scratch, const hw_part *part, size_t resolution,
     return points;
 }
 
-// Takes the point that is furthest from those taken so far, again and again.
-HW_INLINE void spread_body(const pool *points, float *gaps, uint32_t *picks, size_t count,
-                           float *last_gap) {
-    for (size_t i = 0; i < points->count; i++) {
-        gaps[i] = INFINITY;
+typedef int16_t shorts __attribute__((vector_size(32), aligned(2), may_alias));
+
+// A pool on a grid so coarse that squared distances fit 16 bits, which doubles the lanes.
+typedef struct coarse_pool {
+    int16_t *x, *y, *z;
+    int16_t *gaps; // Squared, to the nearest point taken.
+    size_t count;
+    double step;
+} coarse_pool;
+
+static coarse_pool coarsen(hw_arena *scratch, const pool *points) {
+    size_t count = points->count;
+    hw_box box = hw_point_bounds(points->positions, count);
+    int16_t *room = HW_ALLOC(scratch, int16_t, 4 * count);
+    coarse_pool coarse = {room,
+                          room + count,
+                          room + 2 * count,
+                          room + 3 * count,
+                          count,
+                          hw_max(hw_distance(box.low, box.high) / COARSE_DIAGONAL, 1e-9)};
+    double scale = 1 / coarse.step;
+    for (size_t i = 0; i < count; i++) {
+        hw_vec3 p = hw_scale(hw_sub(points->positions[i], box.low), scale);
+        coarse.x[i] = (int16_t)p.x, coarse.y[i] = (int16_t)p.y, coarse.z[i] = (int16_t)p.z;
+        coarse.gaps[i] = INT16_MAX;
     }
-    uint32_t pick = 0;
-    for (size_t n = 0; n < count; n++) {
-        picks[n] = pick;
-        float x = points->x[pick], y = points->y[pick], z = points->z[pick];
-        hw_f32x8 widest = hw_splat8(-1);
-        hw_i32x8 where = {0}, here = {0};
-        for (size_t i = 0; i < points->count; i += 8, here += 8) {
-            hw_f32x8 dx = *(hw_f32x8 *)(points->x + i) - x, dy = *(hw_f32x8 *)(points->y + i) - y;
-            hw_f32x8 dz = *(hw_f32x8 *)(points->z + i) - z;
-            hw_f32x8 gap = hw_min8(*(hw_f32x8 *)(gaps + i), dx * dx + dy * dy + dz * dz);
-            *(hw_f32x8 *)(gaps + i) = gap;
-            where = (hw_i32x8)hw_select8(gap > widest, (hw_f32x8)here, (hw_f32x8)where);
-            widest = hw_max8(gap, widest);
-        }
-        int lane = __builtin_ctz(hw_bits8(widest == hw_max_across8(widest)));
-        pick = (uint32_t)(where[lane] + lane);
-        *last_gap = widest[lane];
-    }
+    return coarse;
 }
-HW_KERNEL(spread, (const pool *points, float *gaps, uint32_t *picks, size_t count, float *last_gap),
-          (points, gaps, picks, count, last_gap))
+
+HW_INLINE shorts lesser_shorts(shorts a, shorts b) {
+    for (int lane = 0; lane < 16; lane++) {
+        a[lane] = a[lane] < b[lane] ? a[lane] : b[lane];
+    }
+    return a;
+}
+
+HW_INLINE shorts greater_shorts(shorts a, shorts b) {
+    for (int lane = 0; lane < 16; lane++) {
+        a[lane] = a[lane] > b[lane] ? a[lane] : b[lane];
+    }
+    return a;
+}
+
+// Takes the point that is furthest from those taken so far, again and again.
+HW_INLINE void spread_body(coarse_pool points, uint32_t *picks, size_t count, int *last_gap) {
+    int32_t best = 0; // A gap, and then its index.
+    for (size_t n = 0; n < count; n++) {
+        uint32_t pick = picks[n] = best & 0xffff;
+        int16_t x = points.x[pick], y = points.y[pick], z = points.z[pick];
+        shorts widest = {0}, where = {0},
+               here = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+        for (size_t i = 0; i < points.count; i += 16, here += 16) {
+            shorts dx = *(shorts *)(points.x + i) - x, dy = *(shorts *)(points.y + i) - y;
+            shorts dz = *(shorts *)(points.z + i) - z, *gaps = (shorts *)(points.gaps + i);
+            shorts gap = *gaps = lesser_shorts(*gaps, dx * dx + dy * dy + dz * dz);
+            where = greater_shorts(where, here & (gap > widest));
+            widest = greater_shorts(widest, gap);
+        }
+        hw_i32x8 gaps = (hw_i32x8)widest, indices = (hw_i32x8)where;
+        best = hw_greatest_int8(hw_max_int8((gaps & 0xffff) << 16 | (indices & 0xffff),
+                                            (gaps & ~0xffff) | indices >> 16));
+    }
+    *last_gap = best >> 16;
+}
+HW_KERNEL(spread, (coarse_pool points, uint32_t *picks, size_t count, int *last_gap),
+          (points, picks, count, last_gap))
 
 static void pick_samples(hw_arena *scratch, hw_sight *sight, const pool *points,
                          const hw_mesh *surface) {
+    coarse_pool coarse = coarsen(scratch, points);
     uint32_t picks[HW_SAMPLES];
-    float gap_squared;
-    float *gaps = HW_ALLOC(scratch, float, points->count);
-    HW_DISPATCH(hw_use_avx2(hw_arena_task(scratch)), spread)
-    (points, gaps, picks, sight->count, &gap_squared);
-    sight->spacing = sqrt((double)gap_squared);
+    int gap_squared;
+    HW_DISPATCH(sight->avx2, spread)(coarse, picks, sight->count, &gap_squared);
+    sight->spacing = sqrt(hw_max(gap_squared, 1)) * coarse.step;
     for (size_t i = 0; i < sight->count; i++) {
-        uint32_t pick = picks[i], triangle = points->triangles[pick];
-        sight->x[i] = points->x[pick], sight->y[i] = points->y[pick], sight->z[i] = points->z[pick];
+        hw_vec3 p = points->positions[picks[i]];
+        uint32_t triangle = points->triangles[picks[i]];
+        sight->x[i] = (float)p.x, sight->y[i] = (float)p.y, sight->z[i] = (float)p.z;
         sight->normals[i] = triangle == HW_NO_TRIANGLE
                                 ? hw_v3(0, 0, 0)
                                 : hw_normalize(hw_face_normal(surface, triangle));
@@ -164,13 +204,20 @@ HW_INLINE void trace_row_body(chords *all, size_t row) {
             depths[j] = found[j] > depths[j] ? found[j] : depths[j];
         }
     }
+    memset(depths + row, 0, 16);
+    uint8_t deepest = 0;
+    for (size_t j = 0; j < count; j++) {
+        deepest = depths[j] > deepest ? depths[j] : deepest;
+    }
+    all->deepest[row] = deepest;
 }
 HW_KERNEL(trace_row, (chords * all, size_t row), (all, row))
 
 // The long rows go first, so that threads finish together.
 static void trace_rows(size_t begin, size_t end, void *user) {
     for (size_t i = begin; i < end; i++) {
-        HW_DISPATCH(((chords *)user)->avx2, trace_row)(user, ((chords *)user)->count - 1 - i);
+        HW_DISPATCH(((chords *)user)->space->avx2, trace_row)
+        (user, ((chords *)user)->count - 1 - i);
     }
 }
 
@@ -196,30 +243,33 @@ static int trace_chords(hw_task *task, chords *all, const hw_sight *sight) {
     hw_parallel_ranges(task, sight->count, ROWS_PER_TASK, trace_rows, all);
     uint8_t deepest = 0;
     for (size_t i = 0; i < sight->count; i++) {
-        all->depths[i][i] = 0;
-        for (size_t j = 0; j < i; j++) {
-            all->depths[j][i] = all->depths[i][j];
-        }
-        for (size_t j = 0; j < i; j++) {
-            deepest = all->depths[i][j] > deepest ? all->depths[i][j] : deepest;
-        }
+        deepest = all->deepest[i] > deepest ? all->deepest[i] : deepest;
     }
     return deepest;
 }
 
-// Compares eight depths at a time. They are below 128, so each byte has a spare top bit.
-static hw_sample_set shallower_than(const uint8_t *depths, size_t count, int limit) {
-    const uint64_t ones = 0x0101010101010101U, gather_top_bits = 0x0002040810204081U;
-    hw_sample_set set = {0};
-#pragma GCC unroll 8
-    for (size_t j = 0; j < count; j += 8) {
-        uint64_t eight;
-        memcpy(&eight, depths + j, 8);
-        uint64_t tops = ((uint64_t)(128 + limit) * ones - eight) & 128 * ones;
-        set.words[j / 64] |= (tops * gather_top_bits) >> 56 << (j % 64);
+// Only the chords to earlier samples were traced. The others come from turning those over.
+HW_INLINE void mark_seen_body(const chords *all, int8_t limit, hw_sample_set *seen) {
+    memset(seen, 0, (HW_SAMPLES + 1) * sizeof *seen);
+    for (size_t i = 0; i < all->count; i++) {
+        for (size_t j = 0; j < i; j += 16) {
+            seen[i].words[j / 64] |=
+                (uint64_t)hw_bits16(*(const hw_i8x16 *)&all->depths[i][j] > limit) << j % 64;
+        }
     }
-    return set;
+    hw_u32x8 *rows = (hw_u32x8 *)seen, square[32];
+    for (size_t band = 0; band < all->count / 32; band++) {
+        memcpy(square, rows + 32 * band, sizeof square);
+        hw_transpose_bits(square, 32);
+        for (size_t i = 0; i < 32 * (band + 1); i++) {
+            rows[i][band] |= square[i % 32][i / 32];
+        }
+    }
+    for (size_t i = 0; i < all->count; i++) {
+        rows[i] = ~rows[i];
+    }
 }
+HW_KERNEL(mark_seen, (const chords *all, int8_t limit, hw_sample_set *seen), (all, limit, seen))
 
 hw_sight *hw_survey_part(hw_arena *out, const hw_problem *problem, const hw_part *part,
                          size_t count, hw_random *random) {
@@ -227,13 +277,13 @@ hw_sight *hw_survey_part(hw_arena *out, const hw_problem *problem, const hw_part
     hw_arena *scratch = hw_scratch_begin(task);
     hw_sight *sight = HW_ALLOC(out, hw_sight, 1);
     sight->count = count;
+    sight->avx2 = problem->space.avx2;
     pool points = fill_pool(
         scratch, part, hw_max_size(problem->resolution, HW_SAMPLES) * count / HW_SAMPLES, random);
     pick_samples(scratch, sight, &points, &part->surface);
 
     chords *all = HW_ALLOC(scratch, chords, 1);
     all->space = &problem->space;
-    all->avx2 = hw_use_avx2(task);
     int deepest = trace_chords(task, all, sight);
     double limit = problem->threshold * problem->space.cells_per_unit * HW_DEPTH_STEPS;
     // The grid cannot tell depths below a cell apart.
@@ -241,12 +291,9 @@ hw_sight *hw_survey_part(hw_arena *out, const hw_problem *problem, const hw_part
     sight->has_deep_chord = deepest > hw_max(limit / 2, HW_DEPTH_STEPS);
     limit = hw_min(limit, SHARE_OF_DEEPEST * deepest);
     for (int level = 0; level < HW_SIGHT_LEVELS; level++) {
-        for (size_t i = 0; i < sight->count; i++) {
-            sight->seen[level][i] =
-                shallower_than(all->depths[i], count, (int)(LEVELS[level] * limit));
-        }
+        HW_DISPATCH(sight->avx2, mark_seen)
+        (all, (int8_t)(LEVELS[level] * limit), sight->seen[level]);
     }
-    sight->avx2 = all->avx2;
     hw_scratch_end(scratch);
     return sight;
 }

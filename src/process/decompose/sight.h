@@ -25,7 +25,7 @@ typedef struct hw_sight {
     float x[HW_SAMPLES], y[HW_SAMPLES], z[HW_SAMPLES];
     hw_vec3 normals[HW_SAMPLES]; // Of the triangle that each lies on, or zero.
     double spacing;              // No point of the surface is much further from a sample.
-    hw_sample_set seen[HW_SIGHT_LEVELS][HW_SAMPLES];
+    hw_sample_set seen[HW_SIGHT_LEVELS][HW_SAMPLES + 1]; // The last row is empty.
     bool has_deep_chord; // Deep enough to explain why a hull does not fit.
     bool avx2;
 } hw_sight;
@@ -37,14 +37,17 @@ static inline hw_vec3 hw_sample_position(const hw_sight *sight, size_t index) {
     return hw_v3(sight->x[index], sight->y[index], sight->z[index]);
 }
 
-static inline bool hw_set_has(const hw_sample_set *set, size_t index) {
-    return set->words[index / 64] >> (index % 64) & 1;
-}
-
 static inline hw_sample_set hw_all_samples(const hw_sight *sight) {
     hw_sample_set set = {0};
     for (size_t w = 0; w < sight->count / 64; w++) {
         set.words[w] = UINT64_MAX;
+    }
+    return set;
+}
+
+HW_INLINE hw_sample_set hw_complement(hw_sample_set set) {
+    for (int w = 0; w < HW_SET_WORDS; w++) {
+        set.words[w] = ~set.words[w];
     }
     return set;
 }

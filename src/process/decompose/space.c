@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/parallel.h"
-#include "base/simd.h"
 
 // An offset is three fields of ten bits, in steps of 1/32 cell. The top bits mark caps.
 enum {
@@ -30,7 +29,6 @@ typedef struct mapping {
     hw_space *space;
     uint32_t *sites;
     uint8_t *depths;
-    bool avx2;
 } mapping;
 
 static size_t node_count(const hw_lattice *lattice) {
@@ -86,13 +84,45 @@ HW_INLINE int32_t squared_steps(uint32_t site) {
     return x * x + y * y + z * z;
 }
 
-hw_site hw_site_near(const hw_space *space, hw_vec3 point) {
+HW_INLINE hw_i32x8 nearest_along(const hw_space *space, int axis, hw_f32x8 coordinates) {
+    hw_f32x8 cells = (coordinates - (float)hw_component(space->lattice.origin, axis)) *
+                         (float)space->cells_per_unit +
+                     0.5F;
+    hw_f32x8 last = hw_splat8((float)(int)space->lattice.size[axis] - 1);
+    return __builtin_convertvector(hw_min8(hw_max8(cells, hw_splat8(0)), last), hw_i32x8);
+}
+
+HW_INLINE hw_f32x8 site_along(const hw_lattice *lattice, int axis, hw_i32x8 nodes, hw_i32x8 ways) {
+    hw_i32x8 steps = nodes * SITE_STEPS + (ways >> axis * FIELD_BITS & FIELD_MASK) - FIELD_ZERO;
+    return __builtin_convertvector(steps, hw_f32x8) * (float)(lattice->cell_size / SITE_STEPS) +
+           (float)hw_component(lattice->origin, axis);
+}
+
+HW_INLINE void find_sites_body(const hw_space *restrict space, const hw_vec3x8 *points,
+                               size_t count, hw_near_sites *restrict sites) {
     const hw_lattice *lattice = &space->lattice;
-    hw_vec3 node = nearest_node(lattice, to_cells(space, point));
-    uint32_t way = space->sites[node_index(lattice, node)];
-    hw_vec3 steps = {field(way, 0), field(way, 1), field(way, 2)};
-    return (hw_site){from_cells(lattice, hw_add_scaled(node, steps, 1.0 / SITE_STEPS)),
-                     way != NO_SITE && !(way & NEAR_CAP)};
+    for (size_t i = 0; i < count; i++) {
+        hw_i32x8 x = nearest_along(space, 0, points[i].x), y = nearest_along(space, 1, points[i].y);
+        hw_i32x8 z = nearest_along(space, 2, points[i].z), ways;
+        hw_i32x8 nodes = (x * (int)lattice->size[1] + y) * (int)lattice->size[2] + z;
+#pragma GCC unroll 8
+        for (int lane = 0; lane < 8; lane++) {
+            ways[lane] = (int32_t)space->sites[nodes[lane]];
+        }
+        sites[i] =
+            (hw_near_sites){{site_along(lattice, 0, x, ways), site_along(lattice, 1, y, ways),
+                             site_along(lattice, 2, z, ways)},
+                            (ways != NO_SITE) & ((ways & (int32_t)NEAR_CAP) == 0)};
+    }
+}
+HW_KERNEL(find_sites,
+          (const hw_space *restrict space, const hw_vec3x8 *points, size_t count,
+           hw_near_sites *restrict sites),
+          (space, points, count, sites))
+
+void hw_sites_near(const hw_space *space, const hw_vec3x8 *points, size_t count,
+                   hw_near_sites *sites) {
+    HW_DISPATCH(space->avx2, find_sites)(space, points, count, sites);
 }
 
 // The answer comes from a surrounding node that the point can see, or else from the back of a wall.
@@ -261,7 +291,7 @@ static void sweep_one_slab(hw_task *task, hw_arena *out, size_t x, void *user) {
     const mapping *map = user;
     const size_t *size = map->space->lattice.size;
     uint32_t *copy = HW_ALLOC(hw_scratch_begin(task), uint32_t, size[1] * size[2]);
-    HW_DISPATCH(map->avx2, sweep_slab)(map, x, copy);
+    HW_DISPATCH(map->space->avx2, sweep_slab)(map, x, copy);
 }
 
 HW_INLINE void finish_rows_body(const mapping *map, size_t begin, size_t end) {
@@ -281,7 +311,7 @@ HW_INLINE void finish_rows_body(const mapping *map, size_t begin, size_t end) {
 HW_KERNEL(finish_rows, (const mapping *map, size_t begin, size_t end), (map, begin, end))
 
 static void finish_range(size_t begin, size_t end, void *user) {
-    HW_DISPATCH(((const mapping *)user)->avx2, finish_rows)(user, begin, end);
+    HW_DISPATCH(((const mapping *)user)->space->avx2, finish_rows)(user, begin, end);
 }
 
 static bool is_peak(const uint8_t *depth, ptrdiff_t row, ptrdiff_t slab) {
@@ -332,9 +362,10 @@ static void prepare(hw_task *task, hw_arena *out, size_t step, void *user) {
 hw_space hw_map_space(hw_task *task, hw_arena *out, const hw_solid *solid, double threshold) {
     hw_space space = {.solid = *solid, .lattice = choose_lattice(solid->bounds, threshold)};
     space.cells_per_unit = 1 / space.lattice.cell_size;
+    space.avx2 = hw_use_avx2(task);
     const size_t *size = space.lattice.size;
     mapping map = {&space, HW_ALLOC(out, uint32_t, node_count(&space.lattice)),
-                   HW_ALLOC(out, uint8_t, node_count(&space.lattice)), hw_use_avx2(task)};
+                   HW_ALLOC(out, uint8_t, node_count(&space.lattice))};
     hw_parallel_for(task, out, 3, prepare, &map);
     hw_parallel_for(task, NULL, size[0], sweep_one_slab, &map);
     hw_parallel_ranges(task, size[1] * size[2], ROWS_PER_TASK, finish_range, &map);

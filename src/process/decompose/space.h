@@ -7,6 +7,7 @@
 
 #include <stdatomic.h>
 
+#include "base/simd.h"
 #include "geometry/bvh.h"
 #include "geometry/solid.h"
 
@@ -21,6 +22,7 @@ typedef struct hw_space {
     hw_bvh input_bvh; // and over all but its caps.
     hw_lattice lattice;
     double cells_per_unit;
+    bool avx2;
     const uint8_t *inside;
     const uint8_t *depths; // In HW_DEPTH_STEPS, and at most HW_DEEPEST.
     const uint32_t *sites; // The way from each node to a near point of the solid.
@@ -37,13 +39,14 @@ hw_space hw_map_space(hw_task *task, hw_arena *out, const hw_solid *solid, doubl
 // The nearest node. Points beyond the lattice get one on its border.
 size_t hw_node_near(const hw_space *space, hw_vec3 point);
 
-typedef struct hw_site {
-    hw_vec3 position; // More than eight cells away when the grid has none.
-    bool certain;     // Not so near a cap that the solid is only a guess.
-} hw_site;
+typedef struct hw_near_sites {
+    hw_vec3x8 positions; // More than eight cells away where the grid has none.
+    hw_i32x8 certain;    // Not so near a cap that the solid is only a guess.
+} hw_near_sites;
 
-// A point of the solid that is nearly the closest to `point`.
-hw_site hw_site_near(const hw_space *space, hw_vec3 point);
+// Points of the solid that are nearly the closest, for `count` times eight points.
+void hw_sites_near(const hw_space *space, const hw_vec3x8 *points, size_t count,
+                   hw_near_sites *sites);
 
 bool hw_is_inside(const hw_space *space, hw_vec3 point);
 
