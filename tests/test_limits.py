@@ -67,30 +67,89 @@ def lz4_bomb(path):
     write(path, head + contents + struct.pack("<QQQ", 1, size, len(block)) + block)
 
 
-def laughs(depth, width, metadata=""):
-    """Levels, each of which is several references to the next."""
-    levels = (
-        f'class "L{level}" {{\n'
-        + "".join(f'def "c{i}" (references = </L{level + 1}>\n{metadata}) {{}}\n' for i in range(width))
-        + "}\n"
-        for level in range(depth)
-    )
+def prims(count, metadata, name="c"):
+    """`metadata` may have the prim's number, as {i}."""
+    return "".join(f'def "{name}{i}" ({metadata.replace("{i}", str(i))}) {{}}\n' for i in range(count))
+
+
+def laughs(depth, width, metadata="", arc="references", level='class "L{}" {{\n{}}}\n'):
+    """Levels, each of which is several arcs to the next."""
+    levels = (level.format(i, prims(width, f"{arc} = </L{i + 1}>\n{metadata}")) for i in range(depth))
     return USDA + 'def "Top" (references = </L0>) {}\n' + "".join(levels) + f'class "L{depth}" {{}}\n'
 
 
-def instancers(levels, count, leaf):
+IN_A_VARIANT = 'class "L{}" (variantSets = "v"\nvariants = {{string v = "x"}}) {{variantSet "v" = {{"x" {{{}}}}}}}\n'
+
+
+def distinct_files(path, variables=False):
+    """Nine levels of ten files, each of which refers to all of the next level."""
+    for level in range(10):
+        for i in range(10):
+            head = f"#usda 1.0\n(expressionVariables = {{int v{level}_{i} = 1}})\n" if variables else USDA
+            children = prims(10 * (level < 9), f"references = @{level + 1}_{{i}}.usda@</a>")
+            write(path.with_name(f"{level}_{i}.usda") if level + i else path, head + f'def "a" {{{children}}}')
+
+
+def all_different(depth):
+    """Each prim adds its own chain of references to those of its ancestors, so that no two are alike."""
+    text = laughs(depth, 2).replace('"c1" (references = </L', '"c1" (references = </With')
+    for i in range(1, depth + 1):
+        text += f'class "With{i}" (references = [</L{i}>, </M{i}_{i}>]) {{}}\n'
+        for j in range(i, depth + 1):
+            text += f'class "M{i}_{j}" {{{prims(2 * (j < depth), f"references = </M{i}_{j + 1}>")}}}\n'
+    return text
+
+
+def forks(arc):
+    """One prim, whose arcs fork and join again."""
+    return USDA + "".join(prims(2, f"{arc} = [</p{i + 1}_0>, </p{i + 1}_1>]", f"p{i}_") for i in range(40))
+
+
+def repeated_sublayers(path, depth, content=""):
+    for level in range(depth + 1):
+        below = f"@{level + 1}a.usda@, @{level + 1}b.usda@" if level < depth else ""
+        for name in (f"{level}a.usda", f"{level}b.usda") if level else (path.name,):
+            write(path.with_name(name), f"#usda 1.0\n(subLayers = [{below}])\n" + content * (level == depth))
+
+
+def shared_shaders(path, materials):
+    """Each material uses a custom node that opens out into thousands."""
+    text = ""
+    for i in range(11):
+        inner = f"n{i - 1}" if i else "constant"
+        text += (
+            f'<nodedef name="D{i}" node="n{i}"/><nodegraph name="G{i}" nodedef="D{i}">'
+            f'<{inner} name="a" type="float"/><{inner} name="b" type="float"/><add name="c" type="float">'
+            '<input name="in1" type="float" nodename="a"/><input name="in2" type="float" nodename="b"/></add>'
+            '<output name="out" type="float" nodename="c"/></nodegraph>'
+        )
+    text += '<n10 name="n" type="float"/><standard_surface name="s" type="surfaceshader">'
+    text += '<input name="base" type="float" nodename="n"/></standard_surface>'
+    for i in range(materials):
+        text += f'<surfacematerial name="m{i}"><input name="surfaceshader" nodename="s"/></surfacematerial>'
+    write(path.with_suffix(".mtlx"), f"<materialx>{text}</materialx>")
+    write(path, "#usda 1.0\n(subLayers = [@a.mtlx@])\n")
+
+
+def many_polygons(path):
+    with path.open("wb") as file:
+        file.write(b"v 0 0 0\nv 1 0 0\nv 0 1 0\n")
+        file.writelines([b"f" + b" 1 2 3" * 334 + b"\n"] * 100_001)
+
+
+def instancers(levels, count, leaf, copies=1):
     for _ in range(levels):
         leaf = f'def PointInstancer "p" {{\nint[] protoIndices = {[0] * count}\nrel prototypes = <p>\n{leaf}\n}}'
-    return USDA + leaf
+    return USDA + "".join(f'def "copy{i}" {{{leaf}}}\n' for i in range(copies))
 
 
-def gltf(nodes=({"mesh": 0},), primitives=1, **accessor):
+def gltf(nodes=({"mesh": 0},), primitives=1, roots=1, **accessor):
     """A triangle, or with `count` as many zeros as that says."""
     points = base64.b64encode(struct.pack("<9f", 0, 0, 0, 1, 0, 0, 0, 1, 0)).decode()
     return json.dumps(
         {
             "asset": {"version": "2.0"},
-            "scenes": [{"nodes": [0]}],
+            "scenes": [{"nodes": [0] * roots}],
             "nodes": list(nodes),
             "meshes": [{"primitives": [{"attributes": {"POSITION": 0}}] * primitives}],
             "accessors": [{"componentType": 5126, "type": "VEC3", **(accessor or {"count": 3, "bufferView": 0})}],
@@ -109,6 +168,8 @@ def usd_layers(path, arc):
         write(path.with_name(f"{i}.usda" if i else path.name), arc.format(f"@{i + 1}.usda@"))
 
 
+GPU_INSTANCES = {"mesh": 0, "extensions": {"EXT_mesh_gpu_instancing": {"attributes": {"SCALE": 0}}}}
+
 # The limit, the file's name, and its content or a function that writes it.
 PAST_A_DEFAULT = {
     "a 9 GB file": ("max_file_size", "a.obj", lambda path: sparse(path, b"v 0 0 0\n", 9 << 30)),
@@ -123,6 +184,31 @@ PAST_A_DEFAULT = {
         lambda path: sparse(path, struct.pack("<80xI", 120_000_000), 84 + 50 * 120_000_000),
     ),
     "references": ("max_prims", "a.usda", laughs(4, 250)),
+    **{
+        f"deep {arc}": ("max_prims", "a.usda", laughs(9, 10, arc=arc))
+        for arc in ("references", "payload", "inherits", "specializes")
+    },
+    "pairs of references": ("max_prims", "a.usda", laughs(100, 2)),
+    "references just past": ("max_prims", "a.usda", laughs(2, 2237)),
+    "references in variants": ("max_prims", "a.usda", laughs(9, 10, level=IN_A_VARIANT)),
+    "references to distinct files": ("max_prims", "a.usda", distinct_files),
+    "files with variables": ("max_prims", "a.usda", lambda path: distinct_files(path, variables=True)),
+    "references that never repeat": ("max_prims", "a.usda", all_different(30)),
+    "cycles": (
+        "max_prims",
+        "a.usda",
+        USDA + "".join(f'def "p{i}" {{{prims(14, "references = </p{i}>")}}}' for i in range(14)),
+    ),
+    "forks": ("fixed limit", "a.usda", forks("references")),
+    "repeated sublayers": ("max_prims", "a.usda", lambda path: repeated_sublayers(path, 40)),
+    "repeated opinions": ("max_prims", "a.usda", lambda path: repeated_sublayers(path, 13, prims(5000, ""))),
+    "MaterialX graphs": ("max_prims", "a.usda", lambda path: shared_shaders(path, 3000)),
+    "many point instancers": ("max_instances", "a.usda", instancers(2, 2000, 'def Cube "p" {}', copies=3)),
+    "many glTF roots": ("max_instances", "a.gltf", gltf(node_tree(3, 10), primitives=1000, roots=11)),
+    "glTF GPU instances": ("max_instances", "a.gltf", gltf([{"children": [1] * 11}, GPU_INSTANCES], count=999_999)),
+    "glTF instances": ("max_triangles", "a.gltf", gltf(node_tree(4, 10), count=300_000)),
+    "glTF primitives": ("max_triangles", "a.gltf", gltf(primitives=1000, count=3_000_000)),
+    "OBJ polygons": ("max_triangles", "a.obj", many_polygons),
     "instances": ("max_prims", "a.usda", laughs(9, 10, "instanceable = true")),
     "empty point instances": ("max_prims", "a.usda", instancers(5, 100, 'def Xform "p" {}')),
     "glTF nodes": ("max_prims", "a.gltf", gltf(node_tree(9, 10))),

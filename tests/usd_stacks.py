@@ -222,7 +222,7 @@ def compare(program, texts, folder):
     run = subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
     if run.returncode:
         # OpenUSD does not finish on these.
-        is_endless = "without bound" in run.stderr or "past the limit" in run.stderr
+        is_endless = "fixed limit" in run.stderr or "past the limit" in run.stderr
         return "endless" if is_endless else [f"exit {run.returncode}: {run.stderr[-200:]}"]
     try:
         found = list(differences(str(root), str(flat)))

@@ -17,7 +17,8 @@ typedef struct piece {
     HW_ARRAY(float) uvs, normals, colors;
     size_t counts[HW_OBJ_KINDS];
     size_t counts_before[HW_OBJ_KINDS];
-    size_t face_count, triangles_before;
+    size_t face_count, face_bytes, triangles_before;
+    size_t least_triangles; // See check_triangle_count.
 
     HW_ARRAY(hw_triangle) triangles[HW_OBJ_KINDS];
     HW_ARRAY(hw_obj_label) labels;
@@ -178,15 +179,48 @@ static void parse_vertices(hw_task *task, hw_arena *out, size_t index, void *use
     piece *into = &p->pieces[index];
     for (const char *at = p->cuts[index]; (at = hw_skip_blanks(at)) < p->cuts[index + 1];) {
         hw_obj_kind kind = vertex_kind(at);
-        if (kind == HW_OBJ_KINDS) {
-            into->face_count += is_face(at);
+        if (is_face(at)) {
+            const char *start = at;
+            at = hw_line_end(at);
+            into->face_count++;
+            into->face_bytes += (size_t)(at - start);
         } else if (kind == HW_OBJ_POSITION) {
             at = parse_position(task, out, p, into, at + 1);
-        } else if (p->appearance) {
+        } else if (kind != HW_OBJ_KINDS && p->appearance) {
             at = parse_attribute(task, out, p, into, at);
         }
         at = next_line(at);
     }
+}
+
+static void count_triangles(size_t begin, size_t end, void *user) {
+    const parser *p = user;
+    for (size_t i = begin; i < end; i++) {
+        for (const char *at = p->cuts[i]; (at = hw_skip_blanks(at)) < p->cuts[i + 1];
+             at = next_line(at)) {
+            size_t corners = 0;
+            for (bool counts = is_face(at); counts && !is_statement_end(*at); at++) {
+                corners += hw_is_word_end(at[0]) && !is_token_end(at[1]);
+            }
+            p->pieces[i].least_triangles += hw_max_size(corners, 2) - 2;
+        }
+    }
+}
+
+// Refuses too many triangles before they take their gigabytes. Most files are too short to count.
+static void check_triangle_count(hw_task *task, parser *p) {
+    size_t most = 0, least = 0;
+    for (const piece *from = p->pieces; from < p->pieces + p->piece_count; from++) {
+        most += from->face_bytes / strlen(" 1");
+    }
+    if (most <= (size_t)hw_task_config(task)->limits.max_triangles) {
+        return;
+    }
+    hw_parallel_ranges(task, p->piece_count, PIECES_PER_COPY, count_triangles, p);
+    for (const piece *from = p->pieces; from < p->pieces + p->piece_count; from++) {
+        least += from->least_triangles;
+    }
+    HW_CHECK_LIMIT(task, max_triangles, least, "triangles");
 }
 
 // Numbers too large for any index saturate. `*value` is zero when there are no digits.
@@ -373,6 +407,7 @@ hw_obj hw_parse_obj(hw_task *task, hw_arena *out, const char *path, bool appeara
     p.pieces = HW_ALLOC_ZERO(scratch, piece, p.piece_count);
 
     hw_parallel_for(task, for_vertices, p.piece_count, parse_vertices, &p);
+    check_triangle_count(task, &p);
     gather_vertices(task, out, &p);
     hw_scratch_end(for_vertices);
 

@@ -35,7 +35,7 @@ static void require(const evaluator *e, bool holds, const char *problem) {
     }
 }
 
-static bool is_expression(const char *text) {
+bool hw_usd_is_expression(const char *text) {
     size_t size = strlen(text);
     return size >= 2 && text[0] == '`' && text[size - 1] == '`';
 }
@@ -59,7 +59,7 @@ static const char *parse_name(evaluator *e) {
 static term parse_term(evaluator *e);
 
 static term evaluate_text(evaluator *e, const char *text) {
-    if (!is_expression(text)) {
+    if (!hw_usd_is_expression(text)) {
         return (term){STRING, .string = text};
     }
     const char *resume = e->at;
@@ -295,7 +295,7 @@ static void evaluate_to_string(hw_task *task, void *user) {
 
 const char *hw_usd_evaluate(hw_arena *out, const char *text, hw_usd_value variables,
                             const char *layer) {
-    if (!is_expression(text)) {
+    if (!hw_usd_is_expression(text)) {
         return text;
     }
     hw_task *task = hw_arena_task(out);

@@ -58,6 +58,7 @@ hw_usd_spec *hw_usd_add_spec(hw_arena *arena, hw_usd_layer *layer, hw_usd_path *
     }
     hw_usd_spec *spec = HW_ALLOC(arena, hw_usd_spec, 1);
     *spec = (hw_usd_spec){layer, path, .specifier = HW_USD_OVER};
+    layer->spec_count++;
     if (path->spec) {
         path->has_more_specs = true;
         hw_map_insert(arena, &layer->specs, (uintptr_t)path, NULL)->pointer = spec;

@@ -103,6 +103,7 @@ typedef struct hw_usd_layer {
     const hw_usd_format *format;
     const struct hw_usd_crate *crate;
     const hw_usd_spec *root;
+    size_t spec_count;
     hw_map specs; // By path, for those that their path does not hold.
     HW_ARRAY(const hw_usd_path *) variants;
 } hw_usd_layer;

@@ -6,6 +6,15 @@
 
 enum { PRIMS_PER_SCRATCH = 64 };
 
+// A few nested arcs can stand for billions of prims. So once composing has taken more steps than
+// the layers' size accounts for, a census is taken: a second builder goes over the stage, keeps
+// nothing, and enters only the first of the prims that have their children from the same specs.
+// A step is a prim, an opinion, a node of an index, or a few dozen lookups.
+enum { LOOKUPS_PER_STEP = 32, FREE_STEPS = 250000, STEPS_PER_SPEC = 16 };
+// Layers can be made to combine so that no two prims are alike. The census then pays in steps, and
+// those past what an ordinary prim takes count against the limit.
+enum { CENSUS_STEPS_PER_SPEC = 64, ORDINARY_STEPS = 12, STEPS_PER_CYCLE = 8, PRIMS_PER_STEP = 10 };
+
 typedef struct builder {
     hw_usd_composer composer;
     hw_usd_stage *stage;
@@ -14,15 +23,34 @@ typedef struct builder {
     HW_ARRAY(const void *) key;
     hw_string_map data_ids;
     hw_string_map prototypes; // The first instance of each set of shared nodes.
-    size_t composed;
+    size_t composed, steps;
+    hw_string_list variants; // The option.
+    bool is_counted;         // A census has been taken.
+    hw_string_map *sizes;    // Only in a census: prims beneath, by key_of_children.
 } builder;
 
 static hw_usd_reader reader_for(builder *b, const hw_usd_spec *spec) {
     return (hw_usd_reader){b->composer.scratch, b->composer.names, spec};
 }
 
+static void take_census(const builder *real);
+
+static void check_steps(builder *b) {
+    double specs = (double)b->composer.library->spec_count;
+    double steps = (double)(b->steps + STEPS_PER_CYCLE * b->composer.cycle_count) - FREE_STEPS;
+    if (b->sizes) {
+        HW_CHECK_LIMIT(b->composer.task, max_prims,
+                       PRIMS_PER_STEP * (steps - CENSUS_STEPS_PER_SPEC * specs),
+                       "prims' worth of overlapping layers and arcs");
+    } else if (!b->is_counted && steps > STEPS_PER_SPEC * specs) {
+        b->is_counted = true;
+        take_census(b);
+    }
+}
+
 static uint32_t next_index(builder *b) {
     HW_CHECK_LIMIT(b->composer.task, max_prims, b->stage->prim_count, "prims");
+    b->steps++;
     return (uint32_t)b->stage->prim_count++;
 }
 
@@ -39,6 +67,7 @@ static hw_usd_opinions *gather_opinions(builder *b, hw_usd_prim *prim, const hw_
     prim->specifier = HW_USD_OVER;
     b->nodes.count = 0;
     for (const hw_usd_node *node = root; node; node = hw_usd_next_node(node, root)) {
+        b->steps += 1 + node->site.stack->members.count / LOOKUPS_PER_STEP;
         if (!hw_usd_contributes(node)) {
             continue;
         }
@@ -56,6 +85,7 @@ static hw_usd_opinions *gather_opinions(builder *b, hw_usd_prim *prim, const hw_
             }
         }
     }
+    b->steps += found.count;
     // Only the root layer has a say in the stage's metadata.
     size_t count = prim->parent ? found.count : 1;
     hw_usd_opinions *opinions =
@@ -89,7 +119,7 @@ static const void *data_id_of(builder *b, const hw_usd_opinions *opinions) {
 
 static void describe(builder *b, hw_usd_prim *prim, const hw_usd_node *root) {
     hw_usd_opinions *opinions = gather_opinions(b, prim, root);
-    opinions->data_id = data_id_of(b, opinions);
+    opinions->data_id = b->sizes ? NULL : data_id_of(b, opinions);
     prim->opinions = opinions;
     prim->index = next_index(b);
     prim->type_name = "";
@@ -115,77 +145,64 @@ static void describe(builder *b, hw_usd_prim *prim, const hw_usd_node *root) {
     prim->is_instance = prim->active && root->first_child && hw_usd_is_instance(&b->composer, root);
 }
 
-static hw_usd_list add_children(builder *b, hw_usd_list names, const hw_usd_spec *spec) {
+// The names of a prim's children so far. Most prims have them from one spec, and need no map.
+typedef struct child_list {
+    hw_usd_list names;
+    hw_map known; // Holds the first `known.count` names.
+} child_list;
+
+static void add_children(builder *b, child_list *list, const hw_usd_spec *spec) {
     hw_usd_reader reader = reader_for(b, spec);
-    hw_usd_list own = {HW_ALLOC(reader.out, hw_usd_item, spec->child_count), spec->child_count};
-    for (size_t i = 0; i < own.count; i++) {
-        own.items[i] = hw_usd_name_item(spec->children[i]);
+    hw_usd_list *names = &list->names;
+    bool is_first = names->count == 0;
+    for (size_t i = list->known.count; spec->child_count && i < names->count; i++) {
+        hw_map_insert(reader.out, &list->known, (uintptr_t)names->items[i].text, NULL);
     }
-    names = names.count ? hw_usd_apply_edit(reader.out, names, HW_USD_ADD, own) : own;
+    HW_RESERVE(reader.out, names, spec->child_count);
+    for (size_t i = 0; i < spec->child_count; i++) {
+        if (is_first || !hw_map_find(&list->known, (uintptr_t)spec->children[i])) {
+            HW_PUSH(reader.out, names, hw_usd_name_item(spec->children[i]));
+        }
+    }
+    b->steps += is_first ? 0 : spec->child_count / LOOKUPS_PER_STEP;
     if (hw_usd_has_key(spec->fields, HW_USD_KEY_PRIM_ORDER)) {
         hw_usd_list_op order = hw_usd_read_list_op(&reader, spec->fields, HW_USD_KEY_PRIM_ORDER);
-        names = hw_usd_apply_edit(reader.out, names, HW_USD_REORDER, order.edits[HW_USD_EXPLICIT]);
+        b->steps += names->count;
+        *list = (child_list){
+            hw_usd_apply_edit(reader.out, *names, HW_USD_REORDER, order.edits[HW_USD_EXPLICIT])};
     }
-    return names;
+    check_steps(b);
 }
 
 // Weaker opinions come first, and stronger ones add to them.
 static hw_usd_list child_names(builder *b, bool is_instance) {
     hw_arena *scratch = b->composer.scratch;
-    hw_usd_list names = {0}, banned = {0};
+    child_list list = {0};
+    hw_usd_list banned = {0};
     for (size_t n = b->nodes.count; n--;) {
         const hw_usd_node *node = b->nodes.items[n];
         if (is_instance && !hw_usd_is_shared(node)) {
             continue;
         }
         const hw_usd_stack *stack = node->site.stack;
-        names = hw_usd_relocate_children(scratch, stack, node->site.path, names, &banned);
+        hw_usd_list moved =
+            hw_usd_relocate_children(scratch, stack, node->site.path, list.names, &banned);
+        if (moved.items != list.names.items) {
+            list = (child_list){moved};
+        }
         for (size_t i = node->has_specs ? stack->members.count : 0; i--;) {
             const hw_usd_spec *spec =
                 hw_usd_find_spec(stack->members.items[i].layer, node->site.path);
-            names = spec ? add_children(b, names, spec) : names;
-        }
-    }
-    return hw_usd_apply_edit(scratch, names, HW_USD_DELETE, banned);
-}
-
-// Sums up the specs that give a prim its children, and leaves the composer as it was.
-static uint64_t hash_parent_specs(hw_usd_composer *composer, hw_usd_node *parent,
-                                  const char *name) {
-    size_t node_count = composer->node_count;
-    const hw_usd_node *root = hw_usd_index_child(composer, parent, name);
-    uint64_t hash = 0;
-    for (const hw_usd_node *node = root; node; node = hw_usd_next_node(node, root)) {
-        for (size_t i = 0; hw_usd_contributes(node) && i < node->site.stack->members.count; i++) {
-            const hw_usd_spec *spec =
-                hw_usd_find_spec(node->site.stack->members.items[i].layer, node->site.path);
-            if (spec && (spec->child_count || hw_usd_has_key(spec->fields, HW_USD_KEY_ACTIVE))) {
-                hash = hw_hash_integer(hash + (uintptr_t)spec);
+            if (spec) {
+                add_children(b, &list, spec);
             }
         }
     }
-    composer->node_count = node_count;
-    return hash;
-}
-
-// A few nested references can stand for billions of prims. When one child has come to `size` prims,
-// later ones that are made of the same specs will too, so they need not be built to be refused.
-static void check_siblings_fit(builder *b, const hw_usd_prim *child, hw_usd_node *parent,
-                               size_t size) {
-    const hw_usd_prim *end = child->parent->children + child->parent->child_count;
-    size_t total = b->stage->prim_count;
-    if (total + size * (size_t)(end - child - 1) <=
-        (size_t)hw_task_config(b->composer.task)->limits.max_prims) {
-        return;
-    }
-    uint64_t hash = hash_parent_specs(&b->composer, parent, child->name);
-    while (++child < end) {
-        total += hash_parent_specs(&b->composer, parent, child->name) == hash ? size : 0;
-    }
-    HW_CHECK_LIMIT(b->composer.task, max_prims, total, "prims");
+    return hw_usd_apply_edit(scratch, list.names, HW_USD_DELETE, banned);
 }
 
 static void compose_prim(builder *b, hw_usd_prim *prim, hw_usd_node *root);
+static void count_prim(builder *b, hw_usd_prim *prim, hw_usd_node *root);
 
 static void compose_children(builder *b, hw_usd_prim *prim, hw_usd_node *root) {
     hw_usd_composer *composer = &b->composer;
@@ -210,11 +227,8 @@ static void compose_children(builder *b, hw_usd_prim *prim, hw_usd_node *root) {
         size_t node_count = composer->node_count;
         hw_usd_node *index = hw_usd_index_child(composer, root, children[i].name);
         index->site.path->position = i;
-        compose_prim(b, &children[i], index);
+        (b->sizes ? count_prim : compose_prim)(b, &children[i], index);
         composer->node_count = node_count;
-        if (i == 0) {
-            check_siblings_fit(b, children, root, b->stage->prim_count - children->index);
-        }
     }
     composer->instances.count--;
 }
@@ -268,7 +282,86 @@ static bool is_within(const hw_usd_prim *prim, const hw_usd_prim *top) {
     return prim && (prim == top || is_within(prim->parent, top));
 }
 
+// Whether a relocate or the `variant` option singles out something beneath the node.
+static bool is_singled_out(const hw_usd_composer *composer, const hw_usd_node *node) {
+    bool found = false;
+    for (size_t i = 0; !node->parent && i < composer->overrides.count; i++) {
+        found |= hw_usd_has_prefix(composer->overrides.items[i].path, node->site.path);
+    }
+    return found || hw_map_find(&node->site.stack->relocates.ancestors, (uintptr_t)node->site.path);
+}
+
+// What decides the descendants of the prim that was last described.
+static hw_text key_of_children(builder *b, const hw_usd_prim *prim) {
+    hw_text key = {.arena = b->out};
+    hw_append_char(&key, (char)prim->is_instance);
+    for (size_t i = 0; i < prim->opinions->count; i++) {
+        const hw_usd_opinion *opinion = &prim->opinions->items[i];
+        const void *parts[] = {opinion->spec, opinion->member};
+        hw_append_bytes(&key, parts, opinion->spec->child_count ? sizeof parts : 0);
+    }
+    for (size_t i = 0; i < b->nodes.count; i++) {
+        const hw_usd_node *node = b->nodes.items[i];
+        if (is_singled_out(&b->composer, node)) {
+            hw_append_bytes(&key, &node->site, sizeof node->site);
+        }
+    }
+    return key;
+}
+
+static void count_children(builder *b, hw_usd_prim *prim, hw_usd_node *root) {
+    hw_usd_composer *composer = &b->composer;
+    hw_text key = key_of_children(b, prim);
+    const hw_map_value *known = hw_string_map_find(b->sizes, key.items, key.count);
+    size_t first = b->stage->prim_count, cycles = composer->cycle_count;
+    if (known) {
+        b->stage->prim_count += known->index;
+        HW_CHECK_LIMIT(composer->task, max_prims, b->stage->prim_count - 1, "prims");
+        return;
+    }
+    compose_children(b, prim, root);
+    // Where a cycle is cut depends on the way that led to it.
+    if (cycles == composer->cycle_count) {
+        hw_string_map_insert(composer->work, b->sizes, key.items, key.count, NULL)->index =
+            b->stage->prim_count - first;
+    }
+}
+
+static void count_prim(builder *b, hw_usd_prim *prim, hw_usd_node *root) {
+    hw_arena *parent_out = b->out;
+    b->out = hw_child_arena(parent_out);
+    size_t before = b->steps;
+    describe(b, prim, root);
+    b->steps = b->steps - before > ORDINARY_STEPS ? b->steps - ORDINARY_STEPS : before;
+    check_steps(b);
+    if (prim->active) {
+        count_children(b, prim, root);
+    }
+    hw_scratch_end(b->out);
+    b->out = parent_out;
+}
+
+static builder begin_builder(hw_task *task, hw_usd_library *library, hw_usd_stage *stage,
+                             hw_string_list variants) {
+    hw_arena *work = hw_scratch_begin(task);
+    builder b = {{task, library, &library->names, work, hw_child_arena(work)},
+                 stage,
+                 work,
+                 .variants = variants};
+    hw_usd_read_overrides(&b.composer, variants);
+    return b;
+}
+
+static void take_census(const builder *real) {
+    hw_usd_stage stage = {0};
+    builder b = begin_builder(real->composer.task, real->composer.library, &stage, real->variants);
+    b.sizes = HW_NEW(b.out, hw_string_map);
+    count_prim(&b, &stage.root, hw_usd_index_root(&b.composer, real->composer.current.stack));
+    hw_scratch_end(b.composer.work);
+}
+
 static void compose_prim(builder *b, hw_usd_prim *prim, hw_usd_node *root) {
+    check_steps(b);
     describe(b, prim, root);
     hw_map_value *prototype = prim->is_instance ? find_prototype(b, prim) : NULL;
     if (prototype && !prototype->pointer) {
@@ -281,20 +374,29 @@ static void compose_prim(builder *b, hw_usd_prim *prim, hw_usd_node *root) {
     }
 }
 
+static void compose_stage(hw_task *task, void *user) {
+    (void)task;
+    builder *b = user;
+    const hw_usd_stack *stack = hw_usd_open_root_stack(b->composer.library);
+    compose_prim(b, &b->stage->root, hw_usd_index_root(&b->composer, stack));
+}
+
 const hw_usd_stage *hw_usd_open_stage(hw_task *task, hw_arena *out, const char *path,
                                       const hw_stage_options *options) {
     hw_stage_options chosen = options ? *options : (hw_stage_options){0};
     hw_usd_stage *stage = HW_NEW(out, hw_usd_stage);
     hw_usd_library *library = &stage->library;
     hw_usd_begin_library(library, out, path, chosen.asset_map);
-    hw_arena *work = hw_scratch_begin(task);
-    builder b = {{task, library, &library->names, work, hw_child_arena(work)}, stage, out};
-    hw_usd_read_overrides(&b.composer, chosen.variant);
+    builder b = begin_builder(task, library, stage, chosen.variant);
+    b.out = out;
     stage->root.name = "";
-    compose_prim(&b, &stage->root, hw_usd_index_root(&b.composer, hw_usd_open_root_stack(library)));
+    hw_status status = hw_attempt(task, compose_stage, &b);
+    if (status != HW_OK) {
+        hw_usd_fail_in_layer(task, status, path);
+    }
     stage->root.specifier = HW_USD_DEF;
     hw_usd_check_overrides(&b.composer);
-    hw_scratch_end(work);
+    hw_scratch_end(b.composer.work);
     return stage;
 }
 

@@ -299,19 +299,47 @@ TASK_TEST(bad_text_names_its_line) {
     assert_fails(task, open_root, &f, HW_ERROR_LIMIT, "nesting");
 }
 
-TASK_TEST(references_that_multiply_are_refused_before_they_are_built) {
-    fixture f = begin(arena);
+// Classes /L0 to /L<levels>, each with `width` children that refer to the next.
+static const char *multiplying_references(hw_arena *arena, int levels, int width) {
     hw_text text = {.arena = arena};
-    for (int level = 0; level < 3; level++) {
-        hw_append_format(&text, "def 'L%d' {", level);
-        for (int i = 0; i < 250; i++) {
+    for (int level = 0; level <= levels; level++) {
+        hw_append_format(&text, "class 'L%d' {", level);
+        for (int i = 0; level < levels && i < width; i++) {
             hw_append_format(&text, "def 'c%d' (references = </L%d>) {}\n", i, level + 1);
         }
-        hw_append(&text, "}");
+        hw_append(&text, "}\n");
     }
-    hw_append(&text, "def 'L3' {}");
-    f.root = add_layer(&f, "many.usda", hw_text_string(&text));
-    assert_fails(task, open_root, &f, HW_ERROR_LIMIT, "15687752 prims");
+    return hw_text_string(&text);
+}
+
+TASK_TEST(references_that_multiply_are_refused_before_they_are_built) {
+    fixture f = begin(arena);
+    f.root = add_layer(&f, "many.usda", multiplying_references(arena, 9, 10));
+    assert_fails(task, open_root, &f, HW_ERROR_LIMIT, "max_prims");
+}
+
+// The copies differ by an override, a variant, the variant option and a relocate.
+TASK_TEST(copies_that_differ_are_counted_exactly) {
+    enum { CLASSES = 111111 + 11111 + 1111 + 111 + 11 + 1, PART = 1 + 1111, COPY = 1 + PART };
+    enum { PRIMS = CLASSES + 2 * COPY + 4 * 2 - 1 };
+    fixture f = begin(arena);
+    f.options.variant = (hw_string_list){(const char *[]){"/ByOption/Part:v=none"}, 1};
+    const char *copies =
+        "class 'Copy' { def 'Part' (variantSets = 'v'\n variants = {string v = 'all'}) {\n"
+        "    variantSet 'v' = { 'all' { def 'x' (references = </L2>) {} } 'none' {} } } }\n"
+        "def 'Whole' (references = </Copy>) {}\n"
+        "def 'Off' (references = </Copy>) { over 'Part' (active = false) {} }\n"
+        "def 'ByVariant' (references = </Copy>) { over 'Part' (variants = {string v = 'none'}) {} }"
+        "def 'ByOption' (references = </Copy>) {}\n"
+        "def 'Removed' (references = </Copy>) {}\n";
+    const char *text = hw_format(arena, "(relocates = {</Removed/Part>: <>})\n%s%s",
+                                 multiplying_references(arena, 5, 10), copies);
+    hw_limits *limits = &((hw_config *)hw_task_config(task))->limits;
+    limits->max_prims = PRIMS;
+    open_text(&f, text);
+    assert_int_equal(hw_usd_prim_count(f.stage), PRIMS + 1);
+    limits->max_prims--;
+    assert_fails(task, open_root, &f, HW_ERROR_LIMIT, "max_prims");
 }
 
 TASK_TEST(text_and_crate_say_the_same) {
@@ -397,6 +425,7 @@ int main(void) {
         cmocka_unit_test(errors_of_composition_leave_the_rest),
         cmocka_unit_test(bad_text_names_its_line),
         cmocka_unit_test(references_that_multiply_are_refused_before_they_are_built),
+        cmocka_unit_test(copies_that_differ_are_counted_exactly),
         cmocka_unit_test(text_and_crate_say_the_same),
         cmocka_unit_test(damaged_layers_fail_cleanly),
         cmocka_unit_test(what_is_written_reads_back),

@@ -44,6 +44,28 @@ static float *read_attribute(const primitive_reader *reader, hw_arena *arena, co
     return elements.data ? hw_gather_floats(arena, elements, reader->used, width) : NULL;
 }
 
+static primitive_mode read_mode(hw_gltf *gltf, hw_gltf_object primitive) {
+    size_t mode =
+        hw_gltf_member(primitive, "mode").json ? hw_gltf_size(gltf, primitive, "mode") : TRIANGLES;
+    if (mode > TRIANGLE_FAN) {
+        hw_gltf_fail(gltf, primitive, "%zu is not a primitive mode", mode);
+    }
+    return (primitive_mode)mode;
+}
+
+static size_t triangles_of(primitive_mode mode, size_t corners) {
+    return mode < TRIANGLES ? 0 : mode == TRIANGLES ? corners / 3 : hw_max_size(corners, 2) - 2;
+}
+
+size_t hw_gltf_declared_triangles(hw_gltf *gltf, hw_gltf_object primitive) {
+    hw_gltf_object corners = hw_gltf_follow(gltf, primitive, "indices", "accessors");
+    if (!corners.json) {
+        corners =
+            hw_gltf_follow(gltf, hw_gltf_member(primitive, "attributes"), "POSITION", "accessors");
+    }
+    return triangles_of(read_mode(gltf, primitive), hw_gltf_size(gltf, corners, "count"));
+}
+
 static hw_triangle *read_triangles(const primitive_reader *reader, primitive_mode mode,
                                    size_t *triangle_count) {
     hw_gltf *gltf = reader->gltf;
@@ -58,7 +80,7 @@ static hw_triangle *read_triangles(const primitive_reader *reader, primitive_mod
         hw_gltf_fail(gltf, reader->source, "its indices are not integers");
     }
     size_t count = listed.data ? listed.count : reader->stored_count;
-    *triangle_count = mode == TRIANGLES ? count / 3 : hw_max_size(count, 2) - 2;
+    *triangle_count = triangles_of(mode, count);
     gltf->triangle_count += (double)*triangle_count;
     HW_CHECK_LIMIT(gltf->task, max_triangles, gltf->triangle_count, "triangles");
 
@@ -218,11 +240,7 @@ hw_mesh_part hw_gltf_read_primitive(hw_gltf *gltf, hw_gltf_object primitive,
                                     const hw_gltf_pose *pose) {
     hw_mesh *mesh = HW_NEW(gltf->out, hw_mesh);
     hw_mesh_part part = {.mesh = mesh};
-    size_t mode =
-        hw_gltf_member(primitive, "mode").json ? hw_gltf_size(gltf, primitive, "mode") : TRIANGLES;
-    if (mode > TRIANGLE_FAN) {
-        hw_gltf_fail(gltf, primitive, "%zu is not a primitive mode", mode);
-    }
+    primitive_mode mode = read_mode(gltf, primitive);
     primitive_reader reader = {gltf, .source = primitive};
     hw_elements positions =
         mode >= TRIANGLES ? find_attribute(&reader, "POSITION", 3) : (hw_elements){0};
@@ -232,7 +250,7 @@ hw_mesh_part hw_gltf_read_primitive(hw_gltf *gltf, hw_gltf_object primitive,
     }
     reader.scratch = hw_child_arena(gltf->scratch);
     reader.stored_count = positions.count;
-    hw_triangle *triangles = read_triangles(&reader, (primitive_mode)mode, &mesh->triangle_count);
+    hw_triangle *triangles = read_triangles(&reader, mode, &mesh->triangle_count);
     reader.used =
         hw_select_vertices(reader.scratch, triangles, mesh->triangle_count, positions.count);
     reader.positions = hw_gather_positions(gltf->out, positions, reader.used);

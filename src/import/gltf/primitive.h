@@ -15,4 +15,7 @@ typedef struct hw_gltf_pose {
 hw_mesh_part hw_gltf_read_primitive(hw_gltf *gltf, hw_gltf_object primitive,
                                     const hw_gltf_pose *pose);
 
+// What the accessors say, without reading them.
+size_t hw_gltf_declared_triangles(hw_gltf *gltf, hw_gltf_object primitive);
+
 #endif

@@ -9,11 +9,11 @@ enum { MATRIX_SIZE = 16 };
 typedef struct node {
     hw_gltf_object source, mesh;
     hw_affine local;
-    double part_count;         // At least this many are drawn with it.
+    double part_count;         // Drawn with it.
     const struct node *parent; // The first, or NULL.
     struct node **children;
     size_t child_count;
-    bool hidden;
+    bool hidden, is_counted;
     size_t height; // Levels from here down, or 0 until it is measured.
     double size;   // Nodes from here down, with repeats.
 } node;
@@ -22,6 +22,7 @@ typedef struct scene_reader {
     hw_gltf *gltf;
     node *nodes;
     size_t node_count;
+    bool *counted_meshes;
 } scene_reader;
 
 static hw_affine from_columns(const double m[MATRIX_SIZE]) {
@@ -61,6 +62,21 @@ static node *listed_node(const scene_reader *scene, hw_gltf_object owner, const 
                             .index];
 }
 
+static hw_gltf_object instance_accessor(hw_gltf *gltf, hw_gltf_object source, const char *name) {
+    hw_gltf_object extension = hw_gltf_extension(source, "EXT_mesh_gpu_instancing");
+    return hw_gltf_follow(gltf, hw_gltf_member(extension, "attributes"), name, "accessors");
+}
+
+static size_t count_instances(hw_gltf *gltf, hw_gltf_object source) {
+    static const char *const ATTRIBUTES[] = {"TRANSLATION", "ROTATION", "SCALE"};
+    size_t count = 1;
+    for (size_t i = 0; i < HW_COUNT_OF(ATTRIBUTES); i++) {
+        hw_gltf_object accessor = instance_accessor(gltf, source, ATTRIBUTES[i]);
+        count = hw_max_size(count, hw_gltf_size(gltf, accessor, "count"));
+    }
+    return count;
+}
+
 static void read_node(const scene_reader *scene, size_t index, size_t depth) {
     hw_gltf *gltf = scene->gltf;
     node *self = &scene->nodes[index];
@@ -80,6 +96,7 @@ static void read_node(const scene_reader *scene, size_t index, size_t depth) {
     self->children = HW_ALLOC(gltf->scratch, node *, self->child_count);
     self->size = 1;
     self->part_count = self->mesh.json ? (double)hw_gltf_count(self->mesh, "primitives") : 0;
+    self->part_count *= (double)count_instances(gltf, source);
     size_t below = 0;
     for (size_t i = 0; i < self->child_count; i++) {
         node *child = self->children[i] = listed_node(scene, source, "children", i);
@@ -126,11 +143,15 @@ static const hw_affine *read_joints(const scene_reader *scene, hw_gltf_object sk
     return hw_gltf_remember(gltf, skin, joints);
 }
 
+static bool deforms(hw_gltf_object source) {
+    return hw_gltf_count(source, "weights") > 0 || hw_gltf_member(source, "skin").json;
+}
+
 // One part for each primitive. Nodes that do not deform their mesh share them.
 static const hw_mesh_part *read_mesh(const scene_reader *scene, hw_gltf_object source,
                                      hw_gltf_object mesh, hw_gltf_object skin) {
     hw_gltf *gltf = scene->gltf;
-    bool weighted = hw_gltf_count(source, "weights") > 0, shared = !weighted && !skin.json;
+    bool weighted = hw_gltf_count(source, "weights") > 0, shared = !deforms(source);
     hw_mesh_part *parts = shared ? hw_gltf_recall(gltf, mesh) : NULL;
     if (parts) {
         return parts;
@@ -153,15 +174,10 @@ typedef struct instances {
 } instances;
 
 static instances read_instances(hw_gltf *gltf, hw_gltf_object source) {
-    hw_gltf_object listed =
-        hw_gltf_member(hw_gltf_extension(source, "EXT_mesh_gpu_instancing"), "attributes");
-    instances all = {
-        hw_gltf_accessor(gltf, hw_gltf_follow(gltf, listed, "TRANSLATION", "accessors"), 3),
-        hw_gltf_accessor(gltf, hw_gltf_follow(gltf, listed, "ROTATION", "accessors"), 4),
-        hw_gltf_accessor(gltf, hw_gltf_follow(gltf, listed, "SCALE", "accessors"), 3)};
-    all.count = hw_max_size(hw_max_size(all.translations.count, 1),
-                            hw_max_size(all.rotations.count, all.scales.count));
-    return all;
+    return (instances){hw_gltf_accessor(gltf, instance_accessor(gltf, source, "TRANSLATION"), 3),
+                       hw_gltf_accessor(gltf, instance_accessor(gltf, source, "ROTATION"), 4),
+                       hw_gltf_accessor(gltf, instance_accessor(gltf, source, "SCALE"), 3),
+                       count_instances(gltf, source)};
 }
 
 static void read_instance_value(const hw_elements *values, size_t index, double *to, size_t width) {
@@ -216,6 +232,26 @@ static void add_node(const scene_reader *scene, const node *self, hw_affine pare
     }
 }
 
+// The triangles that reading the node will add.
+static double count_triangles(const scene_reader *scene, node *self) {
+    if (self->hidden || self->is_counted) {
+        return 0;
+    }
+    self->is_counted = true;
+    double count = 0;
+    if (self->mesh.json && (deforms(self->source) || !scene->counted_meshes[self->mesh.index])) {
+        scene->counted_meshes[self->mesh.index] = true;
+        for (size_t i = 0; i < hw_gltf_count(self->mesh, "primitives"); i++) {
+            hw_gltf_object primitive = hw_gltf_entry(self->mesh, "primitives", i);
+            count += (double)hw_gltf_declared_triangles(scene->gltf, primitive);
+        }
+    }
+    for (size_t i = 0; i < self->child_count; i++) {
+        count += count_triangles(scene, self->children[i]);
+    }
+    return count;
+}
+
 // The default scene, or else the first, or else every node, or else every mesh.
 static void add_scene(const scene_reader *scene) {
     hw_gltf *gltf = scene->gltf;
@@ -228,16 +264,23 @@ static void add_scene(const scene_reader *scene) {
         hw_warn(gltf->task, "it has %zu scenes, and only scenes[%zu] is read", scene_count,
                 chosen.index);
     }
-    double size = 0;
+    HW_ARRAY(const node *) roots = {0};
+    double size = 0, parts = 0, triangles = 0;
     for (size_t i = 0; i < (chosen.json ? hw_gltf_count(chosen, "nodes") : scene->node_count);
          i++) {
-        const node *root = chosen.json ? listed_node(scene, chosen, "nodes", i) : &scene->nodes[i];
+        node *root = chosen.json ? listed_node(scene, chosen, "nodes", i) : &scene->nodes[i];
         if (chosen.json || !root->parent) {
             size += root->size;
-            HW_CHECK_LIMIT(gltf->task, max_prims, size, "nodes");
-            HW_CHECK_LIMIT(gltf->task, max_instances, root->hidden ? 0 : root->part_count, "parts");
-            add_node(scene, root, hw_identity_affine());
+            parts += root->hidden ? 0 : root->part_count;
+            triangles += count_triangles(scene, root);
+            HW_PUSH(gltf->scratch, &roots, root);
         }
+    }
+    HW_CHECK_LIMIT(gltf->task, max_prims, size, "nodes");
+    HW_CHECK_LIMIT(gltf->task, max_instances, parts, "parts");
+    HW_CHECK_LIMIT(gltf->task, max_triangles, triangles, "triangles");
+    for (size_t i = 0; i < roots.count; i++) {
+        add_node(scene, roots.items[i], hw_identity_affine());
     }
     for (size_t i = 0; scene->node_count == 0 && i < hw_gltf_count(gltf->root, "meshes"); i++) {
         add_parts(scene, (hw_gltf_object){0}, hw_gltf_item(gltf, "meshes", i),
@@ -250,6 +293,7 @@ void hw_read_gltf(hw_mesh_reader *reader) {
     hw_gltf gltf = hw_gltf_open(reader, scratch);
     scene_reader scene = {&gltf, .node_count = hw_gltf_count(gltf.root, "nodes")};
     HW_CHECK_LIMIT(reader->task, max_prims, scene.node_count, "nodes");
+    scene.counted_meshes = HW_ALLOC_ZERO(scratch, bool, hw_gltf_count(gltf.root, "meshes"));
     scene.nodes = HW_ALLOC_ZERO(scratch, node, scene.node_count);
     for (size_t i = 0; i < scene.node_count; i++) {
         read_node(&scene, i, 1);

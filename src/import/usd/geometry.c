@@ -353,7 +353,7 @@ static void allocate_geoms(hw_usd_importer *importer) {
         size_t parts = shape->drawn ? shape->geometry->part_count : 0;
         link->collision_geom_count += shape->collides;
         link->visual_geom_count += parts;
-        total += parts + shape->collides;
+        total += hw_max_size(parts, shape->collides);
         if (shape->collides && shape->mass_group != HW_NONE) {
             importer->mass_groups.items[shape->mass_group].volume += rough_volume(shape);
         }

@@ -23,6 +23,7 @@ typedef struct walker {
     size_t scenery;
     hw_affine top_world;
     bool one_link; // Static colliders are part of the scenery, and are no links of their own.
+    bool is_tallied;
     size_t visits;
 } walker;
 
@@ -255,6 +256,12 @@ static bool holds_no_geometry(const hw_usd_prim *prim) {
     return hw_equal(type, "Material") || hw_equal(type, "Shader") || hw_equal(type, "GeomSubset");
 }
 
+static hw_usd_tally add_tallies(hw_task *task, hw_usd_tally a, hw_usd_tally b) {
+    HW_CHECK_LIMIT(task, max_instances, a.shapes + b.shapes, "shapes");
+    HW_CHECK_LIMIT(task, max_prims, a.prims + b.prims, "prims, with those of point instances");
+    return (hw_usd_tally){a.prims + b.prims, a.shapes + b.shapes};
+}
+
 static hw_usd_tally tally_prim(hw_usd_importer *importer, const hw_usd_prim *prim, size_t depth) {
     HW_CHECK_LIMIT(importer->task, max_nesting, depth, "levels of prims and instancers");
     if (holds_no_geometry(prim) || hw_usd_is_joint(prim) || hw_usd_is_coupling(prim)) {
@@ -266,8 +273,7 @@ static hw_usd_tally tally_prim(hw_usd_importer *importer, const hw_usd_prim *pri
     hw_usd_tally sum = {1, hw_usd_find_geometry(importer, prim) != NULL};
     for (const hw_usd_prim *child = hw_usd_first_child(prim); child;
          child = hw_usd_next_sibling(child)) {
-        hw_usd_tally own = tally_prim(importer, child, depth + 1);
-        sum = (hw_usd_tally){sum.prims + own.prims, sum.shapes + own.shapes};
+        sum = add_tallies(importer->task, sum, tally_prim(importer, child, depth + 1));
     }
     return sum;
 }
@@ -284,7 +290,7 @@ static hw_usd_tally tally_instancer(hw_usd_importer *importer, const hw_usd_prim
         HW_NEW(importer->scratch, hw_usd_tally); // Zero, for a prototype that leads back here.
     const hw_usd_instancer *set = note->instancer =
         hw_usd_read_instancer(importer->scratch, importer->stage, prim);
-    hw_usd_tally sum = {1, 0},
+    hw_usd_tally sum = {0},
                  *each = HW_ALLOC_ZERO(importer->scratch, hw_usd_tally, set->prototype_count);
     for (size_t i = 0; i < set->indices.count && !set->fault; i++) {
         const hw_usd_prim *prototype = hw_usd_instance_at(set, i).prototype;
@@ -294,16 +300,18 @@ static hw_usd_tally tally_instancer(hw_usd_importer *importer, const hw_usd_prim
             sum = (hw_usd_tally){sum.prims + own->prims, sum.shapes + own->shapes};
         }
     }
-    return *note->tally = sum;
+    return *note->tally = add_tallies(importer->task, (hw_usd_tally){1, 0}, sum);
 }
 
 static void visit_instancer(walker *w, const hw_usd_prim *prim, const inherited *state) {
     hw_usd_importer *importer = w->importer;
     hw_usd_prim_note *note = &importer->notes[prim->index];
-    hw_usd_tally tally = tally_instancer(importer, prim, state->depth);
-    HW_CHECK_LIMIT(importer->task, max_instances, (double)importer->shapes.count + tally.shapes,
-                   "shapes");
-    HW_CHECK_LIMIT(importer->task, max_prims, tally.prims, "prims of point instances");
+    // All instancers are counted before the first is expanded.
+    if (!w->is_tallied) {
+        w->is_tallied = true;
+        tally_prim(importer, importer->top, 0);
+    }
+    tally_instancer(importer, prim, state->depth);
     const hw_usd_instancer *set = note->instancer;
     const char *fault = note->is_being_instanced ? "it is inside its own prototype" : set->fault;
     if (fault) {

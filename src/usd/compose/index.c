@@ -32,11 +32,14 @@ void hw_usd_warn_arc(const hw_usd_composer *composer, hw_usd_arc arc, hw_usd_sit
 
 void hw_usd_spend_effort(hw_usd_composer *composer, size_t visits) {
     composer->effort += (int64_t)visits;
-    if (composer->effort > MAX_EFFORT || composer->node_count - composer->first_node >= MAX_NODES) {
+    bool is_slow = composer->effort > MAX_EFFORT;
+    if (is_slow || composer->node_count - composer->first_node >= MAX_NODES) {
         hw_fail(composer->task, HW_ERROR_INPUT,
-                "%s: the composition arcs at %s multiply without bound; look for a cycle",
+                "%s: the composition arcs at %s multiply past the fixed limit of %d %s; look for a "
+                "cycle",
                 composer->library->files.items[0],
-                hw_usd_path_text(composer->scratch, composer->current.path));
+                hw_usd_path_text(composer->scratch, composer->current.path),
+                is_slow ? MAX_EFFORT : MAX_NODES, is_slow ? "steps" : "arcs");
     }
 }
 
@@ -361,6 +364,7 @@ hw_usd_node *hw_usd_add_arc(hw_usd_indexer *indexer, hw_usd_new_arc arc) {
     if (arc.arc != HW_USD_ARC_VARIANT && !passes_through_relocate(indexer, &arc) &&
         makes_cycle(indexer, arc.parent, arc.site)) {
         hw_usd_warn_arc(composer, arc.arc, arc.site, "makes a cycle, and is ignored");
+        composer->cycle_count++;
         return NULL;
     }
     if (arc.unique && has_say(indexer, arc.site)) {

@@ -31,7 +31,8 @@ typedef struct hw_usd_composer {
     // The first `node_count` are in use: by the ancestors, and from `first_node` by the prim.
     HW_ARRAY(hw_usd_node *) nodes;
     size_t node_count, first_node;
-    int64_t effort; // See hw_usd_spend_effort.
+    size_t cycle_count; // Arcs that were ignored for making one.
+    int64_t effort;     // See hw_usd_spend_effort.
 } hw_usd_composer;
 
 // An index is valid until the caller puts `node_count` back to what it was.

@@ -9,14 +9,20 @@ const hw_usd_relocate *hw_usd_find_relocate(const hw_usd_stack *stack, const hw_
     return found ? &stack->relocates.all.items[found->index] : NULL;
 }
 
+static void add_ancestors(hw_arena *arena, hw_usd_relocates *relocates, const hw_usd_path *path) {
+    while ((path = path->parent)) {
+        hw_map_insert(arena, &relocates->ancestors, (uintptr_t)path, NULL);
+    }
+}
+
 static void add_relocate(hw_arena *arena, hw_usd_relocates *relocates, hw_usd_relocate relocate) {
     size_t index = relocates->all.count;
     hw_map_insert(arena, &relocates->by_source, (uintptr_t)relocate.source, NULL)->index = index;
-    hw_map_insert(arena, &relocates->parents, (uintptr_t)relocate.source->parent, NULL);
+    add_ancestors(arena, relocates, relocate.source);
     if (relocate.target) {
         hw_map_insert(arena, &relocates->by_target, (uintptr_t)relocate.target, NULL)->index =
             index;
-        hw_map_insert(arena, &relocates->parents, (uintptr_t)relocate.target->parent, NULL);
+        add_ancestors(arena, relocates, relocate.target);
     }
     HW_PUSH(arena, &relocates->all, relocate);
 }
@@ -138,7 +144,7 @@ static int compare_names(const void *a, const void *b) {
 hw_usd_list hw_usd_relocate_children(hw_arena *out, const hw_usd_stack *stack,
                                      const hw_usd_path *parent, hw_usd_list children,
                                      hw_usd_list *banned) {
-    if (!hw_map_find(&stack->relocates.parents, (uintptr_t)parent)) {
+    if (!hw_map_find(&stack->relocates.ancestors, (uintptr_t)parent)) {
         return children;
     }
     hw_map moves = {0}, present = {0}; // By name. A move has the new name, if it keeps its parent.

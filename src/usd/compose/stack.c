@@ -2,11 +2,12 @@
 
 #include <strings.h>
 
-#include "material/materialx_file.h"
 #include "usd/expression.h"
+#include "usd/materialx.h"
 
-// A layer may be in a stack many times, so a few files could make an endless one.
-enum { MAX_STACK_SIZE = 100000 };
+// A layer may be in many stacks, and in each many times, so a few files could make endless ones.
+// Uses past the ordinary count against the limit on prims.
+enum { ORDINARY_USES = 256, PRIMS_PER_USE = 200 };
 
 static const double DEFAULT_RATE = 24;
 
@@ -33,11 +34,18 @@ static const hw_usd_layer *read_layer(hw_usd_library *library, const char *path)
         hw_usd_read_text(&library->names, layer);
     }
     HW_PUSH(arena, &library->files, path);
+    library->spec_count += layer->spec_count;
     hw_map_insert(arena, &library->layers, (uintptr_t)path, NULL)->pointer = layer;
     // A package and its first file are one layer.
     const char *inner = hw_usd_token(&library->names, layer->path);
     hw_map_insert(arena, &library->layers, (uintptr_t)inner, NULL)->pointer = layer;
     return layer;
+}
+
+void hw_usd_fail_in_layer(hw_task *task, hw_status status, const char *path) {
+    bool is_nameless = status == HW_ERROR_LIMIT && *hw_failure(task) != '/';
+    hw_set_subject(task, is_nameless ? path : NULL);
+    hw_fail(task, status, "%s", hw_failure(task));
 }
 
 typedef struct request {
@@ -68,7 +76,7 @@ static const hw_usd_layer *open_layer(hw_usd_library *library, const hw_usd_laye
     hw_status status = hw_attempt(task, read_if_there, &r);
     hw_set_subject(task, subject);
     if (status == HW_ERROR_LIMIT) {
-        hw_fail(task, status, "%s: %s", path, hw_string_copy(arena, hw_failure(task)));
+        hw_usd_fail_in_layer(task, status, path);
     }
     if (r.layer) {
         return r.layer;
@@ -89,7 +97,8 @@ static const hw_usd_layer *open_layer(hw_usd_library *library, const hw_usd_laye
 
 const char *hw_usd_anchor(hw_usd_library *library, const hw_usd_member *from, const char *asset) {
     hw_arena *arena = library->names.arena;
-    const void *key[] = {from->layer, from->stack->variables_source, asset};
+    const void *key[] = {from->layer,
+                         hw_usd_is_expression(asset) ? from->stack->variables_source : NULL, asset};
     const hw_map_value *known = hw_string_map_find(&library->anchored, key, sizeof key);
     if (known) {
         return known->pointer;
@@ -144,10 +153,9 @@ static void add_member(hw_usd_library *library, hw_usd_stack *stack, hw_usd_memb
                        const lineage *parent) {
     lineage line = {member.layer, parent, parent ? parent->depth + 1 : 1};
     HW_CHECK_LIMIT(task_of(library), max_nesting, line.depth, "levels of sublayers");
-    if (stack->members.count == MAX_STACK_SIZE) {
-        hw_fail(task_of(library), HW_ERROR_INPUT, "%s has more than %d sublayers",
-                stack->members.items[0].layer->path, MAX_STACK_SIZE);
-    }
+    double uses = (double)++library->member_count - ORDINARY_USES * (double)library->files.count;
+    HW_CHECK_LIMIT(task_of(library), max_prims, PRIMS_PER_USE * uses,
+                   "prims' worth of repeated layers");
     HW_PUSH(library->names.arena, &stack->members, member);
     hw_usd_reader reader = layer_reader(library, member.layer);
     reader.out = hw_scratch_begin(task_of(library));

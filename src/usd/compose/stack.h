@@ -24,7 +24,7 @@ typedef struct hw_usd_relocate {
 typedef struct hw_usd_relocates {
     HW_ARRAY(hw_usd_relocate) all;
     hw_map by_source, by_target; // To indices.
-    hw_map parents;              // Of sources and targets.
+    hw_map ancestors;            // Of sources and targets.
 } hw_usd_relocates;
 
 // A layer with all its sublayers, strongest first.
@@ -44,6 +44,8 @@ typedef struct hw_usd_library {
     hw_string_map stacks;   // By root layer and source of variables.
     hw_string_map anchored; // By layer and asset path.
     HW_ARRAY(const char *) files, missing;
+    size_t spec_count;   // In all layers.
+    size_t member_count; // In all stacks.
 } hw_usd_library;
 
 // The library must stay where it is.
@@ -53,6 +55,9 @@ void hw_usd_begin_library(hw_usd_library *library, hw_arena *arena, const char *
 // Both fail if the root layer cannot be read.
 const hw_usd_layer *hw_usd_open_root_layer(hw_usd_library *library);
 const hw_usd_stack *hw_usd_open_root_stack(hw_usd_library *library);
+
+// Passes on the failure of an attempt. A limit, which does not know its file, gets `path`.
+_Noreturn void hw_usd_fail_in_layer(hw_task *task, hw_status status, const char *path);
 
 // The token of an asset path in `from`, evaluated and resolved, or NULL if it names nothing.
 const char *hw_usd_anchor(hw_usd_library *library, const hw_usd_member *from, const char *asset);

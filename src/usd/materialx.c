@@ -1,6 +1,6 @@
 // Each material gets a flat copy of the nodes that it uses, with node graphs opened out, so that a
 // reference to one material alone is complete.
-#include "material/materialx_file.h"
+#include "usd/materialx.h"
 
 #include "base/number.h"
 #include "base/xml.h"
@@ -8,6 +8,9 @@
 #include "usd/writer.h"
 
 enum { MAX_MATERIAL_NODES = 10000 };
+// Custom nodes open out into more nodes than the file has. A copy past the ordinary number is
+// written and parsed as text, and so counts as many prims.
+enum { ORDINARY_COPIES = 16, PRIMS_PER_COPY = 50 };
 
 // A node within the use of a custom node that holds it, or else with no `caller`.
 typedef struct node {
@@ -23,7 +26,7 @@ typedef struct document {
     hw_string_map elements;        // By parent and name.
     hw_string_map implementations; // Node graphs, by the category and type that they define.
     hw_usd_writer writer;
-    size_t prim_count;
+    size_t element_count, node_count;
     // Of the material that is being written.
     const char *material_path;
     hw_string_map nodes, names;
@@ -55,6 +58,7 @@ static const hw_xml *child_named(document *file, const hw_xml *parent, const cha
 static void index_elements(document *file, const hw_xml *parent) {
     HW_XML_EACH(child, parent, NULL) {
         slot_of(file, &file->elements, parent, get_or(child, "name", ""))->pointer = child;
+        file->element_count++;
         index_elements(file, child);
     }
 }
@@ -84,7 +88,9 @@ static node *node_of(document *file, const hw_xml *element, const node *caller) 
                     "%s:%zu: a material has more than %d nodes; a custom node may contain itself",
                     file->path, element->line, MAX_MATERIAL_NODES);
         }
-        HW_CHECK_LIMIT(file->task, max_prims, ++file->prim_count, "MaterialX nodes");
+        double copies = (double)++file->node_count - ORDINARY_COPIES * (double)file->element_count;
+        HW_CHECK_LIMIT(file->task, max_prims, PRIMS_PER_COPY * copies,
+                       "prims' worth of repeated MaterialX nodes");
         slot->pointer = HW_COPY(file->arena, node, (&(node){element, caller}), 1);
     }
     return slot->pointer;

@@ -1,6 +1,6 @@
 // A .mtlx file as a USD layer, so that a stage can reference it.
-#ifndef HW_MATERIAL_MATERIALX_FILE_H
-#define HW_MATERIAL_MATERIALX_FILE_H
+#ifndef HW_USD_MATERIALX_H
+#define HW_USD_MATERIALX_H
 
 #include "base/file.h"
 
