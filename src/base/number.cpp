@@ -50,6 +50,11 @@ char *hw_print_float(char *buffer, float value) {
     return std::to_chars(buffer, buffer + HW_NUMBER_SIZE, value).ptr;
 }
 
+char *hw_print_rounded(char *buffer, double value, int digits) {
+    return std::to_chars(buffer, buffer + HW_NUMBER_SIZE, value, std::chars_format::general, digits)
+        .ptr;
+}
+
 char *hw_print_integer(char *buffer, int64_t value) {
     return std::to_chars(buffer, buffer + HW_NUMBER_SIZE, value).ptr;
 }

@@ -19,6 +19,7 @@ const char *hw_parse_integer(const char *start, const char *end, int64_t *value)
 // Each writes at most HW_NUMBER_SIZE bytes, unterminated, and returns their end.
 char *hw_print_real(char *buffer, double value);
 char *hw_print_float(char *buffer, float value);
+char *hw_print_rounded(char *buffer, double value, int digits); // As "%.*g", to 17 digits.
 char *hw_print_integer(char *buffer, int64_t value);
 
 #ifdef __cplusplus

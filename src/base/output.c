@@ -40,8 +40,7 @@ hw_outputs *hw_outputs_begin(hw_arena *arena) {
     return outputs;
 }
 
-static _Noreturn void fail_to_write(const hw_outputs *outputs, const char *path, int error) {
-    hw_task *task = hw_arena_task(outputs->arena);
+static _Noreturn void fail_to_write(hw_task *task, const char *path, int error) {
     hw_set_subject(task, path);
     hw_fail(task, HW_ERROR_IO, "cannot write it: %s", strerror(error));
 }
@@ -84,7 +83,7 @@ void hw_outputs_add(hw_outputs *outputs, const char *path, const void *bytes, si
     // Renaming onto anything else would fail half-way through the commit, or replace a device.
     struct stat status;
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
-        fail_to_write(outputs, path, S_ISDIR(status.st_mode) ? EISDIR : EEXIST);
+        fail_to_write(task, path, S_ISDIR(status.st_mode) ? EISDIR : EEXIST);
     }
     const char *folder = hw_path_folder(arena, path);
     make_folder(outputs, folder);
@@ -100,12 +99,21 @@ void hw_outputs_add(hw_outputs *outputs, const char *path, const void *bytes, si
         descriptor = open(file.temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     } while (descriptor < 0 && errno == EEXIST);
     if (descriptor < 0) {
-        fail_to_write(outputs, path, errno);
+        fail_to_write(task, path, errno);
     }
     HW_PUSH(arena, &outputs->files, file);
     int error = write_and_close(descriptor, bytes, size);
     if (error) {
-        fail_to_write(outputs, path, error);
+        fail_to_write(task, path, error);
+    }
+}
+
+void hw_outputs_extend(hw_task *task, const hw_outputs *outputs, const void *bytes, size_t size) {
+    pending_file file = outputs->files.items[outputs->files.count - 1];
+    int descriptor = open(file.temporary, O_WRONLY | O_APPEND | O_NOFOLLOW | O_CLOEXEC);
+    int error = descriptor < 0 ? errno : write_and_close(descriptor, bytes, size);
+    if (error) {
+        fail_to_write(task, file.path, error);
     }
 }
 
@@ -113,7 +121,7 @@ void hw_outputs_commit(hw_outputs *outputs) {
     for (; outputs->committed < outputs->files.count; outputs->committed++) {
         pending_file file = outputs->files.items[outputs->committed];
         if (rename(file.temporary, file.path) != 0) {
-            fail_to_write(outputs, file.path, errno);
+            fail_to_write(hw_arena_task(outputs->arena), file.path, errno);
         }
     }
     outputs->folders.count = 0;

@@ -12,6 +12,9 @@ hw_outputs *hw_outputs_begin(hw_arena *arena);
 // Writes the bytes beside `path` under a temporary name, making folders as needed.
 void hw_outputs_add(hw_outputs *outputs, const char *path, const void *bytes, size_t size);
 
+// Appends to the file that was added last. `task` may be that of an item of a parallel loop.
+void hw_outputs_extend(hw_task *task, const hw_outputs *outputs, const void *bytes, size_t size);
+
 // Renames the files into place in the order that they were added, so add a model after its meshes.
 void hw_outputs_commit(hw_outputs *outputs);
 

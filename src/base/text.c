@@ -6,6 +6,8 @@
 
 #include "base/number.h"
 
+enum { LINE_SIZE = 256 }; // Shorter text is worked on in the stack.
+
 static const char REPLACEMENT_CHARACTER[] = "\xef\xbf\xbd";
 
 static char *make_room(hw_text *text, size_t size) {
@@ -27,7 +29,7 @@ void hw_append(hw_text *text, const char *string) {
 static void append_arguments(hw_text *text, const char *format, va_list arguments) {
     va_list again;
     va_copy(again, arguments);
-    char line[256];
+    char line[LINE_SIZE];
     int size = vsnprintf(line, sizeof line, format, arguments);
     if (size >= (int)sizeof line) {
         vsnprintf(make_room(text, (size_t)size), (size_t)size + 1, format, again);
@@ -165,11 +167,13 @@ void hw_scrub_message(char *message) {
 
 static hw_map_value *claim_name(hw_arena *out, hw_string_map *taken, const char *name,
                                 bool *added) {
-    char *folded = hw_string_copy(out, name);
-    for (char *c = folded; *c; c++) {
-        *c = (char)tolower((unsigned char)*c);
+    char line[LINE_SIZE];
+    size_t size = strlen(name);
+    char *folded = size <= sizeof line ? line : HW_ALLOC(out, char, size);
+    for (size_t i = 0; i < size; i++) {
+        folded[i] = (char)tolower((unsigned char)name[i]);
     }
-    return hw_string_map_insert(out, taken, folded, strlen(folded), added);
+    return hw_string_map_insert(out, taken, size ? folded : "", size, added);
 }
 
 const char *hw_unique_name(hw_arena *out, hw_string_map *taken, const char *name) {

@@ -4,10 +4,13 @@
 #include <math.h>
 
 #include "base/context.h"
+#include "base/math.h"
+#include "base/number.h"
 
 enum {
     PARSE_BLOCK = 1 << 24, // expat counts bytes in an int.
-    MAX_INDENT = 32,       // Levels. Past it a long chain of bodies would be mostly spaces.
+    DIGITS = 10,
+    MAX_INDENT = 32, // Levels. Past it a long chain of bodies would be mostly spaces.
 };
 
 static const char SPACE[] = " \t\r\n";
@@ -80,17 +83,23 @@ void hw_xml_set(hw_xml *element, const char *attribute, const char *value) {
     set_borrowed(element, attribute, hw_string_copy(element->arena, value));
 }
 
-void hw_xml_set_reals(hw_xml *element, const char *attribute, const double *values, size_t count) {
-    hw_text text = {.arena = element->arena};
-    for (size_t i = 0; i < count; i++) {
-        hw_append(&text, i ? " " : "");
-        if (fabs(values[i]) < 1e10 && values[i] == (double)(int64_t)values[i]) {
-            hw_append_integer(&text, (int64_t)values[i]); // Faster, and never "-0".
-        } else {
-            hw_append_format(&text, "%.10g", values[i]);
-        }
+static char *print_number(char *to, double value) {
+    if (fabs(value) < 1e10 && value == (double)(int64_t)value) {
+        return hw_print_integer(to, (int64_t)value); // Faster, and never "-0".
     }
-    set_borrowed(element, attribute, hw_text_string(&text));
+    return hw_print_rounded(to, value, DIGITS);
+}
+
+void hw_xml_set_reals(hw_xml *element, const char *attribute, const double *values, size_t count) {
+    char line[4 * (HW_NUMBER_SIZE + 1)];
+    size_t room = count * (HW_NUMBER_SIZE + 1);
+    char *start = room <= sizeof line ? line : HW_ALLOC(element->arena, char, room), *end = start;
+    for (size_t i = 0; i < count; i++) {
+        end = print_number(end, values[i]);
+        *end++ = ' ';
+    }
+    size_t size = (size_t)(end - start) - (count > 0);
+    set_borrowed(element, attribute, hw_substring(element->arena, start, size));
 }
 
 void hw_xml_set_real(hw_xml *element, const char *attribute, double value) {
@@ -295,16 +304,16 @@ hw_xml *hw_xml_parse(hw_arena *out, hw_bytes bytes, const char *path) {
 // Printing. It does not recurse, since a built tree may be as deep as a chain of links is long.
 
 typedef struct printer {
-    hw_text text;
+    hw_text *text;
     size_t depth;
     const hw_xml *verbatim; // The outermost open element with text, where space would be content.
 } printer;
 
 static void start_line(printer *p) {
     if (!p->verbatim) {
-        hw_append_char(&p->text, '\n');
-        for (size_t level = 0; level < p->depth && level < MAX_INDENT; level++) {
-            hw_append(&p->text, "  ");
+        hw_append_char(p->text, '\n');
+        for (size_t level = hw_min_size(p->depth, MAX_INDENT); level > 0; level--) {
+            hw_append_bytes(p->text, "  ", 2);
         }
     }
 }
@@ -314,25 +323,25 @@ static void print_text(printer *p, const char *text) {
     static const char PLAIN[] = "\n\t\"'";
     while (*text) {
         size_t size = strcspn(text, PLAIN);
-        hw_append_xml(&p->text, hw_substring(p->text.arena, text, size));
+        hw_append_xml(p->text, hw_substring(p->text->arena, text, size));
         text += size;
         size = strspn(text, PLAIN);
-        hw_append_bytes(&p->text, text, size);
+        hw_append_bytes(p->text, text, size);
         text += size;
     }
 }
 
 static void open_element(printer *p, const hw_xml *element) {
-    hw_append_char(&p->text, '<');
-    hw_append(&p->text, element->name);
+    hw_append_char(p->text, '<');
+    hw_append(p->text, element->name);
     for (const hw_xml_attribute *at = element->attributes; at; at = at->next) {
-        hw_append_char(&p->text, ' ');
-        hw_append(&p->text, at->name);
-        hw_append(&p->text, "=\"");
-        hw_append_xml(&p->text, at->value);
-        hw_append_char(&p->text, '"');
+        hw_append_char(p->text, ' ');
+        hw_append(p->text, at->name);
+        hw_append(p->text, "=\"");
+        hw_append_xml(p->text, at->value);
+        hw_append_char(p->text, '"');
     }
-    hw_append(&p->text, element->first ? ">" : "/>");
+    hw_append(p->text, element->first ? ">" : "/>");
     p->depth += element->first != NULL;
     if (!p->verbatim && has_text(element)) {
         p->verbatim = element;
@@ -342,24 +351,27 @@ static void open_element(printer *p, const hw_xml *element) {
 static void close_element(printer *p, const hw_xml *element) {
     p->depth--;
     start_line(p);
-    hw_append_format(&p->text, "</%s>", element->name);
+    hw_append(p->text, "</");
+    hw_append(p->text, element->name);
+    hw_append_char(p->text, '>');
     if (p->verbatim == element) {
         p->verbatim = NULL;
     }
 }
 
-hw_bytes hw_xml_print(hw_arena *out, const hw_xml *root) {
-    printer p = {.text = {.arena = out}};
-    hw_append(&p.text, "<?xml version=\"1.0\" encoding=\"utf-8\"?>");
+void hw_xml_print(hw_stream *file, const hw_xml *root) {
+    printer p = {&file->text};
+    hw_append(p.text, "<?xml version=\"1.0\" encoding=\"utf-8\"?>");
     const hw_xml *document = root->parent;
     for (const hw_xml *node = document->first; node;) {
+        hw_spill(file);
         start_line(&p);
         if (node->kind == HW_XML_ELEMENT) {
             open_element(&p, node);
         } else if (node->kind == HW_XML_TEXT) {
             print_text(&p, node->name);
         } else {
-            hw_append(&p.text, node->name);
+            hw_append(p.text, node->name);
         }
         if (node->first) {
             node = node->first;
@@ -371,6 +383,5 @@ hw_bytes hw_xml_print(hw_arena *out, const hw_xml *root) {
         }
         node = node->next;
     }
-    hw_append_char(&p.text, '\n');
-    return (hw_bytes){hw_text_string(&p.text), p.text.count};
+    hw_append_char(p.text, '\n');
 }

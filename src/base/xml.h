@@ -3,7 +3,7 @@
 #define HW_BASE_XML_H
 
 #include "base/file.h"
-#include "base/text.h"
+#include "base/stream.h"
 
 typedef enum hw_xml_kind {
     HW_XML_ELEMENT,
@@ -58,6 +58,6 @@ void hw_xml_set_real(hw_xml *element, const char *attribute, double value);
 void hw_xml_set_vec3(hw_xml *element, const char *attribute, hw_vec3 value);
 
 // The whole document of `root`, indented, in UTF-8.
-hw_bytes hw_xml_print(hw_arena *out, const hw_xml *root);
+void hw_xml_print(hw_stream *file, const hw_xml *root);
 
 #endif

@@ -270,7 +270,7 @@ static void add_entity(hw_glb *glb, json_t *world, const hw_entity *entity, hw_v
     }
 }
 
-static hw_bytes assemble(hw_glb *glb) {
+static void assemble(hw_glb *glb) {
     hw_glb_append(glb, glb->root, "buffers",
                   json_pack("{sI}", "byteLength", (json_int_t)glb->binary.count));
     char *json = json_dumps(glb->root, JSON_COMPACT);
@@ -282,20 +282,23 @@ static hw_bytes assemble(hw_glb *glb) {
         uint32_t version, size, json_size;
         char json_type[4];
     } header = {{'g', 'l', 'T', 'F'}, 2, .json_type = {'J', 'S', 'O', 'N'}};
-    hw_text file = {.arena = glb->arena};
-    hw_append_bytes(&file, &header, sizeof header);
-    hw_append(&file, json);
-    pad(&file, ' ');
-    header.json_size = (uint32_t)(file.count - sizeof header);
-    hw_append_bytes(&file, &(uint32_t){(uint32_t)glb->binary.count}, sizeof(uint32_t));
-    hw_append_bytes(&file, "BIN", sizeof "BIN");
-    if (file.count + glb->binary.count > UINT32_MAX) {
+    size_t json_size = strlen(json), padding = -json_size % ALIGNMENT;
+    struct {
+        uint32_t size;
+        char type[4];
+    } binary_header = {(uint32_t)glb->binary.count, "BIN"};
+    size_t size = sizeof header + json_size + padding + sizeof binary_header + glb->binary.count;
+    if (size > UINT32_MAX) {
         hw_fail(glb->files->task, HW_ERROR_LIMIT, "a GLB file cannot hold more than 4 GB");
     }
-    hw_append_bytes(&file, glb->binary.items, glb->binary.count);
-    header.size = (uint32_t)file.count;
-    memcpy(file.items, &header, sizeof header);
-    return (hw_bytes){file.items, file.count};
+    header.size = (uint32_t)size;
+    header.json_size = (uint32_t)(json_size + padding);
+    hw_stream *file = &glb->files->model;
+    hw_stream_bytes(file, &header, sizeof header);
+    hw_stream_bytes(file, json, json_size);
+    hw_stream_bytes(file, "   ", padding);
+    hw_stream_bytes(file, &binary_header, sizeof binary_header);
+    hw_stream_bytes(file, glb->binary.items, glb->binary.count);
 }
 
 static void release_json(void *json) {
@@ -322,6 +325,7 @@ void hw_export_glb(hw_task *task, const hw_scene *scene, const char *path,
         hw_fail(task, HW_ERROR_INPUT, "the scene has no %s geometry to write",
                 mode == HW_VIS_COLLISION ? "collision" : "visual");
     }
-    hw_end_model(glb.files, assemble(&glb));
+    assemble(&glb);
+    hw_end_model(glb.files);
     hw_scratch_end(arena);
 }

@@ -1,132 +1,201 @@
-// A scene as JSON. A value that jansson cannot allocate is NULL, which makes its holder NULL too.
+// A scene as JSON. It is written as it is walked: a tree of values would take many times the time
+// and the memory of its text.
 #include <jansson.h>
-#include <stdlib.h>
 
+#include "base/number.h"
 #include "export/report.h"
 #include "hullwright/volume.h"
 #include "scene/inertial.h"
 
-// Both take over their arguments, as the format "o" does.
-static json_t *append(json_t *array, json_t *item) {
-    if (json_array_append_new(array, item) == 0) {
-        return array;
+enum { DIGITS = 15 };
+
+// Each `put` and `begin` adds a member of the open object, or with a NULL `key` an item of the open
+// array.
+static void put_raw(hw_text *text, const char *key, const char *value) {
+    char last = text->items[text->count - 1];
+    if (last != '{' && last != '[') {
+        hw_append_char(text, ',');
     }
-    json_decref(array);
-    return NULL;
-}
-
-static json_t *merge(json_t *object, json_t *more) {
-    if (json_object_update_new(object, more) == 0) {
-        return object;
+    if (key) {
+        hw_append_char(text, '"');
+        hw_append(text, key);
+        hw_append(text, "\":");
     }
-    json_decref(object);
-    return NULL;
+    hw_append(text, value);
 }
 
-static json_t *number(double value) {
-    // Adding 0 turns -0 into 0.
-    return isfinite(value) ? json_real(value + 0.0) : json_null();
+static void begin_object(hw_text *text) {
+    put_raw(text, NULL, "{");
 }
 
-static json_t *numbers(const double *values, size_t count) {
-    json_t *array = json_array();
+static void end_object(hw_text *text) {
+    hw_append_char(text, '}');
+}
+
+static void begin_array(hw_text *text, const char *key) {
+    put_raw(text, key, "[");
+}
+
+static void end_array(hw_text *text) {
+    hw_append_char(text, ']');
+}
+
+static void put_string(hw_text *text, const char *key, const char *string) {
+    put_raw(text, key, string ? "" : "null");
+    if (!string) {
+        return;
+    }
+    size_t room = (strlen(string) + 1) * sizeof "\\u0000";
+    HW_RESERVE(text->arena, text, text->count + room);
+    json_t *value = json_string(string);
+    size_t size = json_dumpb(value, text->items + text->count, room, JSON_ENCODE_ANY);
+    json_decref(value);
+    if (size == 0) {
+        hw_fail(hw_arena_task(text->arena), HW_ERROR_MEMORY, "out of memory");
+    }
+    text->count += size;
+}
+
+static void put_bool(hw_text *text, const char *key, bool value) {
+    put_raw(text, key, value ? "true" : "false");
+}
+
+static void put_count(hw_text *text, const char *key, size_t count) {
+    put_raw(text, key, count == HW_NONE ? "null" : "");
+    if (count != HW_NONE) {
+        hw_append_integer(text, (int64_t)count);
+    }
+}
+
+static void put_number(hw_text *text, const char *key, double value) {
+    char digits[HW_NUMBER_SIZE + 1] = "null";
+    if (isfinite(value)) {
+        *hw_print_rounded(digits, value + 0.0, DIGITS) = '\0'; // Adding 0 turns -0 into 0.
+    }
+    put_raw(text, key, digits);
+    if (isfinite(value) && !strpbrk(digits, ".e")) {
+        hw_append(text, ".0"); // For readers that tell reals from integers.
+    }
+}
+
+static void put_numbers(hw_text *text, const char *key, const double *values, size_t count) {
+    begin_array(text, key);
     for (size_t i = 0; i < count; i++) {
-        array = append(array, number(values[i]));
+        put_number(text, NULL, values[i]);
     }
-    return array;
+    end_array(text);
 }
 
-static json_t *vector(hw_vec3 v) {
-    return numbers((double[]){v.x, v.y, v.z}, 3);
+static void put_vector(hw_text *text, const char *key, hw_vec3 v) {
+    put_numbers(text, key, (double[]){v.x, v.y, v.z}, 3);
 }
 
-static json_t *rotation(hw_quat q) {
-    return numbers((double[]){q.w, q.x, q.y, q.z}, 4);
+static void put_pose(hw_text *text, const char *pos_key, const char *quat_key, hw_pose pose) {
+    hw_quat q = pose.quat;
+    put_vector(text, pos_key, pose.pos);
+    put_numbers(text, quat_key, (double[]){q.w, q.x, q.y, q.z}, 4);
 }
 
-static json_t *range(hw_range bounds) {
-    return numbers((double[]){bounds.low, bounds.high}, 2);
+static void put_range(hw_text *text, const char *key, hw_range bounds) {
+    put_numbers(text, key, (double[]){bounds.low, bounds.high}, 2);
 }
 
-static json_t *integer(size_t value) {
-    return json_integer((json_int_t)value);
-}
-
-static json_t *describe_geom(const hw_geom *geom) {
-    json_t *object =
-        json_pack("{ss ss so so so}", "name", geom->name, "type", hw_geom_type_name(geom->type),
-                  "triangles", integer(hw_geom_triangle_count(geom)), "pos", vector(geom->pose.pos),
-                  "quat", rotation(geom->pose.quat));
+static void put_shape(hw_text *text, const hw_geom *geom) {
     bool is_mesh = geom->type == HW_GEOM_MESH;
-    return merge(object, json_pack("{so}", is_mesh ? "scale" : "size",
-                                   vector(is_mesh ? geom->scale : geom->size)));
+    put_string(text, "name", geom->name);
+    put_string(text, "type", hw_geom_type_name(geom->type));
+    put_count(text, "triangles", hw_geom_triangle_count(geom));
+    put_pose(text, "pos", "quat", geom->pose);
+    put_vector(text, is_mesh ? "scale" : "size", is_mesh ? geom->scale : geom->size);
 }
 
-static json_t *describe_route(const hw_entity *entity, const hw_geom *geom) {
+static void put_route(hw_text *text, const hw_entity *entity, const hw_geom *geom) {
     const hw_collider *collider = geom->collider;
     if (!collider) {
         bool is_rigid = entity->body.type == HW_AS_RIGID;
         const hw_tets *tets = entity->body.tets;
-        return json_pack("{ss sf sf}", "route",
-                         is_rigid ? "primitive" : hw_body_type_name(entity->body.type), "error",
-                         tets ? tets->error : 0, "error_metres", tets ? tets->error_metres : 0);
+        put_string(text, "route", is_rigid ? "primitive" : hw_body_type_name(entity->body.type));
+        put_number(text, "error", tets ? tets->error : 0);
+        put_number(text, "error_metres", tets ? tets->error_metres : 0);
+        return;
     }
-    json_t *object = json_pack("{ss ss? so so so so}", "route", hw_route_name(collider->route),
-                               "reason", collider->reason, "hulls", integer(collider->hull_count),
-                               "error", number(collider->error), "error_metres",
-                               number(collider->error_metres * geom->collider_scale.x),
-                               "source_triangles", integer(geom->mesh->triangle_count));
+    put_string(text, "route", hw_route_name(collider->route));
+    put_string(text, "reason", collider->reason);
+    put_count(text, "hulls", collider->hull_count);
+    put_number(text, "error", collider->error);
+    put_number(text, "error_metres", collider->error_metres * geom->collider_scale.x);
+    put_count(text, "source_triangles", geom->mesh->triangle_count);
     if (collider->sdf) {
-        const size_t *sides = collider->sdf->resolution;
-        object = merge(object, json_pack("{s[ooo]}", "sdf_resolution", integer(sides[0]),
-                                         integer(sides[1]), integer(sides[2])));
+        begin_array(text, "sdf_resolution");
+        for (int axis = 0; axis < 3; axis++) {
+            put_count(text, NULL, collider->sdf->resolution[axis]);
+        }
+        end_array(text);
     }
-    return object;
 }
 
-static json_t *describe_collision_geom(const hw_entity *entity, const hw_geom *geom) {
+static void put_collision_geom(hw_text *text, const hw_entity *entity, const hw_geom *geom) {
     bool is_authored = geom->approximation != HW_APPROXIMATION_UNSET;
-    json_t *object =
-        merge(describe_geom(geom),
-              json_pack("{ss? so so so so}", "approximation",
-                        is_authored ? hw_approximation_name(geom->approximation) : NULL,
-                        "static_friction", number(geom->contact.static_friction),
-                        "dynamic_friction", number(geom->contact.dynamic_friction), "restitution",
-                        number(geom->contact.restitution), "density", number(geom->density)));
-    return entity->built ? merge(object, describe_route(entity, geom)) : object;
+    begin_object(text);
+    put_shape(text, geom);
+    put_string(text, "approximation",
+               is_authored ? hw_approximation_name(geom->approximation) : NULL);
+    put_number(text, "static_friction", geom->contact.static_friction);
+    put_number(text, "dynamic_friction", geom->contact.dynamic_friction);
+    put_number(text, "restitution", geom->contact.restitution);
+    put_number(text, "density", geom->density);
+    if (entity->built) {
+        put_route(text, entity, geom);
+    }
+    end_object(text);
 }
 
 static const char *link_name(const hw_entity *entity, size_t link) {
     return link == HW_NONE ? NULL : entity->links[link].name;
 }
 
-static json_t *describe_inertial(const hw_entity *entity, const hw_link *link) {
+static void put_inertial(hw_text *text, const hw_entity *entity, const hw_link *link) {
     const hw_inertial *inertial = entity->built ? &link->inertial : &link->authored;
+    put_number(text, "mass", hw_reported_mass(entity, link));
+    if (hw_vec3_finite(inertial->centre)) {
+        put_vector(text, "centre_of_mass", inertial->centre);
+    } else {
+        put_raw(text, "centre_of_mass", "null");
+    }
     hw_mat3 tensor = hw_inertia_tensor(inertial);
-    json_t *rows = isnan(tensor.m[0][0])
-                       ? json_null()
-                       : json_pack("[ooo]", numbers(tensor.m[0], 3), numbers(tensor.m[1], 3),
-                                   numbers(tensor.m[2], 3));
-    return json_pack("{so so so}", "mass", number(hw_reported_mass(entity, link)), "centre_of_mass",
-                     hw_vec3_finite(inertial->centre) ? vector(inertial->centre) : json_null(),
-                     "inertia", rows);
+    if (isnan(tensor.m[0][0])) {
+        put_raw(text, "inertia", "null");
+        return;
+    }
+    begin_array(text, "inertia");
+    for (int row = 0; row < 3; row++) {
+        put_numbers(text, NULL, tensor.m[row], 3);
+    }
+    end_array(text);
 }
 
-static json_t *describe_link(const hw_entity *entity, const hw_link *link) {
-    json_t *colliders = json_array(), *visuals = json_array();
+static void put_link(hw_text *text, const hw_entity *entity, const hw_link *link) {
+    hw_check_cancel(hw_arena_task(text->arena));
+    begin_object(text);
+    put_string(text, "name", link->name);
+    put_string(text, "parent", link_name(entity, link->parent));
+    put_bool(text, "fixed", link->fixed);
+    put_bool(text, "kinematic", link->kinematic);
+    put_pose(text, "world_pos", "world_quat", link->world);
+    put_inertial(text, entity, link);
+    begin_array(text, "collision_geoms");
     for (size_t i = 0; i < link->collision_geom_count; i++) {
-        colliders = append(colliders, describe_collision_geom(entity, &link->collision_geoms[i]));
+        put_collision_geom(text, entity, &link->collision_geoms[i]);
     }
+    end_array(text);
+    begin_array(text, "visual_geoms");
     for (size_t i = 0; i < link->visual_geom_count; i++) {
-        visuals = append(visuals, describe_geom(&link->visual_geoms[i]));
+        begin_object(text);
+        put_shape(text, &link->visual_geoms[i]);
+        end_object(text);
     }
-    json_t *object = json_pack("{ss ss? sb sb so so}", "name", link->name, "parent",
-                               link_name(entity, link->parent), "fixed", link->fixed, "kinematic",
-                               link->kinematic, "world_pos", vector(link->world.pos), "world_quat",
-                               rotation(link->world.quat));
-    object = merge(object, describe_inertial(entity, link));
-    return merge(object,
-                 json_pack("{so so}", "collision_geoms", colliders, "visual_geoms", visuals));
+    end_array(text);
+    end_object(text);
 }
 
 #define DOF_FIELD(name, member)                                                                    \
@@ -151,123 +220,131 @@ static const struct {
     DOF_FIELD("frictionloss", frictionloss),
 };
 
-static json_t *describe_dofs(const hw_joint *joint) {
+static void put_dofs(hw_text *text, const hw_joint *joint) {
     static const char *const DRIVES[] = {"none", "force", "acceleration", "motor"};
-    json_t *angular = json_array(), *drives = json_array();
+    begin_array(text, "dofs_angular");
     for (size_t i = 0; i < joint->dof_count; i++) {
-        angular = append(angular, json_boolean(joint->dofs[i].angular));
-        drives = append(drives, json_string(DRIVES[joint->dofs[i].drive.type]));
+        put_bool(text, NULL, joint->dofs[i].angular);
     }
-    json_t *object = json_pack("{so so}", "dofs_angular", angular, "dofs_drive", drives);
+    end_array(text);
+    begin_array(text, "dofs_drive");
+    for (size_t i = 0; i < joint->dof_count; i++) {
+        put_string(text, NULL, DRIVES[joint->dofs[i].drive.type]);
+    }
+    end_array(text);
     for (size_t f = 0; f < HW_COUNT_OF(DOF_FIELDS); f++) {
-        json_t *column = json_array();
+        begin_array(text, DOF_FIELDS[f].name);
         for (size_t i = 0; i < joint->dof_count; i++) {
             const double *field =
                 (const double *)((const char *)&joint->dofs[i] + DOF_FIELDS[f].offset);
-            size_t width = DOF_FIELDS[f].width;
-            column = append(column, width == 1 ? number(*field) : numbers(field, width));
+            if (DOF_FIELDS[f].width == 1) {
+                put_number(text, NULL, *field);
+            } else {
+                put_numbers(text, NULL, field, DOF_FIELDS[f].width);
+            }
         }
-        object = merge(object, json_pack("{so}", DOF_FIELDS[f].name, column));
+        end_array(text);
     }
-    return object;
 }
 
-static json_t *describe_joint(const hw_entity *entity, const hw_joint *joint) {
-    json_t *object =
-        json_pack("{ss ss ss? ss? sb sb sb so so so so so so}", "name", joint->name, "type",
-                  hw_joint_type_name(joint->type), "parent", link_name(entity, joint->parent),
-                  "child", link_name(entity, joint->child), "closes_loop", joint->closes_loop,
-                  "reversed", joint->reversed, "links_collide", joint->links_collide, "parent_pos",
-                  vector(joint->parent_frame.pos), "parent_quat",
-                  rotation(joint->parent_frame.quat), "child_pos", vector(joint->child_frame.pos),
-                  "child_quat", rotation(joint->child_frame.quat), "break_force",
-                  number(joint->break_force), "break_torque", number(joint->break_torque));
+static void put_joint(hw_text *text, const hw_entity *entity, const hw_joint *joint) {
+    begin_object(text);
+    put_string(text, "name", joint->name);
+    put_string(text, "type", hw_joint_type_name(joint->type));
+    put_string(text, "parent", link_name(entity, joint->parent));
+    put_string(text, "child", link_name(entity, joint->child));
+    put_bool(text, "closes_loop", joint->closes_loop);
+    put_bool(text, "reversed", joint->reversed);
+    put_bool(text, "links_collide", joint->links_collide);
+    put_pose(text, "parent_pos", "parent_quat", joint->parent_frame);
+    put_pose(text, "child_pos", "child_quat", joint->child_frame);
+    put_number(text, "break_force", joint->break_force);
+    put_number(text, "break_torque", joint->break_torque);
     if (joint->type == HW_JOINT_DISTANCE) {
-        object = merge(object, json_pack("{so}", "distance", range(joint->distance)));
+        put_range(text, "distance", joint->distance);
     } else if (joint->type == HW_JOINT_SPHERICAL) {
-        object = merge(object, json_pack("{so so}", "cone_axis", vector(joint->cone_axis),
-                                         "cone_limit", numbers(joint->cone_limit, 2)));
+        put_vector(text, "cone_axis", joint->cone_axis);
+        put_numbers(text, "cone_limit", joint->cone_limit, 2);
     }
-    return merge(object, describe_dofs(joint));
+    put_dofs(text, joint);
+    end_object(text);
 }
 
-static json_t *describe_mimic(const hw_entity *entity, const hw_mimic *mimic) {
-    return json_pack("{ss ss so so}", "follower", entity->joints[mimic->follower.joint].name,
-                     "leader", entity->joints[mimic->leader.joint].name, "multiplier",
-                     number(mimic->multiplier), "offset", number(mimic->offset));
+static void put_mimic(hw_text *text, const hw_entity *entity, const hw_mimic *mimic) {
+    begin_object(text);
+    put_string(text, "follower", entity->joints[mimic->follower.joint].name);
+    put_string(text, "leader", entity->joints[mimic->leader.joint].name);
+    put_number(text, "multiplier", mimic->multiplier);
+    put_number(text, "offset", mimic->offset);
+    end_object(text);
 }
 
-static json_t *describe_tendon(const hw_entity *entity, const hw_tendon *tendon) {
-    json_t *terms = json_array();
-    for (const hw_tendon_term *term = tendon->terms; term < tendon->terms + tendon->term_count;
-         term++) {
-        terms = append(terms, json_pack("{ss so}", "joint", entity->joints[term->dof.joint].name,
-                                        "coefficient", number(term->coefficient)));
+static void put_tendon(hw_text *text, const hw_entity *entity, const hw_tendon *tendon) {
+    begin_object(text);
+    put_string(text, "name", tendon->name);
+    begin_array(text, "terms");
+    for (size_t i = 0; i < tendon->term_count; i++) {
+        begin_object(text);
+        put_string(text, "joint", entity->joints[tendon->terms[i].dof.joint].name);
+        put_number(text, "coefficient", tendon->terms[i].coefficient);
+        end_object(text);
     }
-    return json_pack("{ss so so}", "name", tendon->name, "terms", terms, "limit",
-                     range(tendon->limit));
+    end_array(text);
+    put_range(text, "limit", tendon->limit);
+    end_object(text);
 }
 
-static json_t *describe_body(const hw_body *body) {
-    json_t *object = json_pack("{ss}", "body_type", hw_body_type_name(body->type));
-    if (body->type == HW_AS_RIGID) {
-        return object;
+static void put_body(hw_text *text, const hw_body *body) {
+    put_string(text, "body_type", hw_body_type_name(body->type));
+    if (body->type != HW_AS_RIGID) {
+        put_number(text, "youngs_modulus", body->youngs_modulus);
+        put_number(text, "poissons_ratio", body->poisson_ratio);
+        put_number(text, "density", body->density);
+        put_count(text, "tetrahedra", body->tets ? body->tets->tet_count : HW_NONE);
+        put_count(text, "particles", body->particles ? body->particles->count : HW_NONE);
     }
-    return merge(object,
-                 json_pack("{so so so so so}", "youngs_modulus", number(body->youngs_modulus),
-                           "poissons_ratio", number(body->poisson_ratio), "density",
-                           number(body->density), "tetrahedra",
-                           body->tets ? integer(body->tets->tet_count) : json_null(), "particles",
-                           body->particles ? integer(body->particles->count) : json_null()));
 }
 
-static json_t *describe_entity(const hw_entity *entity) {
-    json_t *links = json_array(), *joints = json_array();
-    json_t *mimics = json_array(), *tendons = json_array();
+static void put_entity(hw_text *text, const hw_entity *entity) {
+    begin_object(text);
+    put_string(text, "name", entity->name);
+    put_body(text, &entity->body);
+    begin_array(text, "links");
     for (size_t i = 0; i < entity->link_count; i++) {
-        links = append(links, describe_link(entity, &entity->links[i]));
+        put_link(text, entity, &entity->links[i]);
     }
+    end_array(text);
+    begin_array(text, "joints");
     for (size_t i = 0; i < entity->joint_count; i++) {
-        joints = append(joints, describe_joint(entity, &entity->joints[i]));
+        put_joint(text, entity, &entity->joints[i]);
     }
+    end_array(text);
+    begin_array(text, "mimics");
     for (size_t i = 0; i < entity->mimic_count; i++) {
-        mimics = append(mimics, describe_mimic(entity, &entity->mimics[i]));
+        put_mimic(text, entity, &entity->mimics[i]);
     }
+    end_array(text);
+    begin_array(text, "tendons");
     for (size_t i = 0; i < entity->tendon_count; i++) {
-        tendons = append(tendons, describe_tendon(entity, &entity->tendons[i]));
+        put_tendon(text, entity, &entity->tendons[i]);
     }
-    json_t *object = merge(json_pack("{ss}", "name", entity->name), describe_body(&entity->body));
-    return merge(object, json_pack("{so so so so}", "links", links, "joints", joints, "mimics",
-                                   mimics, "tendons", tendons));
+    end_array(text);
+    end_object(text);
 }
 
-// Takes over `value`.
-static void append_value(hw_text *text, json_t *value) {
-    hw_task *task = hw_arena_task(text->arena);
-    char *dumped = json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
-    json_decref(value);
-    if (!dumped) {
-        hw_fail(task, HW_ERROR_MEMORY, "out of memory");
-    }
-    hw_defer(text->arena, free, dumped);
-    hw_append(text, dumped);
-    hw_check_cancel(task);
-}
-
-// One entity at a time, since a tree of values takes many times the memory of its text.
 void hw_append_json_report(hw_text *text, const hw_scene *scene) {
-    hw_append(text, "{\"entities\":[");
+    hw_append_char(text, '{');
+    begin_array(text, "entities");
     for (size_t i = 0; i < scene->entity_count; i++) {
-        hw_append(text, i > 0 ? "," : "");
-        append_value(text, describe_entity(&scene->entities[i]));
+        put_entity(text, &scene->entities[i]);
     }
-    hw_append(text, "],\"gravity\":");
-    append_value(text, vector(scene->gravity));
-    hw_append(text, ",\"missing_layers\":[");
+    end_array(text);
+    put_vector(text, "gravity", scene->gravity);
+    begin_array(text, "missing_layers");
     for (size_t i = 0; i < scene->missing_layers.count; i++) {
         const char *layer = scene->missing_layers.items[i];
-        hw_append(text, i > 0 ? "," : "");
-        append_value(text, json_string(hw_valid_utf8(text->arena, layer, strlen(layer))));
+        put_string(text, NULL, hw_valid_utf8(text->arena, layer, strlen(layer)));
     }
-    hw_append(text, "]}");
+    end_array(text);
+    end_object(text);
 }

@@ -29,13 +29,14 @@ hw_model_files *hw_begin_model(hw_arena *arena, const hw_scene *scene, const cha
         safe = hw_format(arena, "%s_%08x", safe, (uint32_t)hw_hash_bytes(stem, strlen(stem)));
     }
     hw_model_files *files = HW_NEW(arena, hw_model_files);
-    *files = (hw_model_files){task, arena, outputs, path, .stem = safe};
+    *files = (hw_model_files){task, arena,        outputs,
+                              path, .stem = safe, .model = {{arena}, outputs, path}};
     files->folder = hw_format(arena, "%s_%s_assets", safe, hw_path_extension(path) + 1);
     return files;
 }
 
-void hw_end_model(hw_model_files *files, hw_bytes model) {
-    hw_outputs_add(files->outputs, files->path, model.data, model.size);
+void hw_end_model(hw_model_files *files) {
+    hw_flush(&files->model);
     for (size_t i = 0; i < files->compromises.count; i++) {
         hw_compromise *compromise = &files->compromises.items[i];
         if (compromise->count > LISTED_SUBJECTS) {
@@ -85,14 +86,19 @@ const char *hw_new_asset_path(hw_model_files *files, const char *name, const cha
                      hw_unique_name(files->arena, &files->names, safe), extension);
 }
 
+hw_stream hw_asset_stream(const hw_model_files *files, hw_arena *arena, const char *asset_path) {
+    const char *path = hw_path_join(arena, hw_path_folder(arena, files->path), asset_path);
+    return (hw_stream){{arena}, files->outputs, path};
+}
+
 void hw_add_asset(hw_model_files *files, const char *asset_path, hw_bytes bytes) {
     hw_arena *arena = files->arena;
     if (files->packed) {
         bytes.data = HW_COPY(arena, char, bytes.data, bytes.size);
         HW_PUSH(arena, &files->package, (hw_usd_package_file){asset_path, bytes});
     } else {
-        const char *path = hw_path_join(arena, hw_path_folder(arena, files->path), asset_path);
-        hw_outputs_add(files->outputs, path, bytes.data, bytes.size);
+        hw_outputs_add(files->outputs, hw_asset_stream(files, arena, asset_path).path, bytes.data,
+                       bytes.size);
     }
 }
 

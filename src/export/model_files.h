@@ -4,7 +4,7 @@
 #define HW_EXPORT_MODEL_FILES_H
 
 #include "base/file.h"
-#include "base/output.h"
+#include "base/stream.h"
 #include "export/values.h"
 #include "hullwright/material.h"
 #include "scene/primitive.h"
@@ -24,6 +24,7 @@ typedef struct hw_model_files {
     const char *path;   // Of the model.
     const char *stem;   // Its name, fit for a file's.
     const char *folder; // Of its assets, relative to it. No other model's is the same.
+    hw_stream model;    // Written after its assets.
     bool packed;        // Assets gather in `package`, and do not go to disk.
     HW_ARRAY(hw_usd_package_file) package;
     hw_string_map names, meshes, primitives, compromise_index;
@@ -34,8 +35,8 @@ typedef struct hw_model_files {
 // Fails unless the scene is built. Everything that the calls below return lives in `arena`.
 hw_model_files *hw_begin_model(hw_arena *arena, const hw_scene *scene, const char *path,
                                hw_outputs *outputs);
-// Adds the model's own file, and warns of the compromises.
-void hw_end_model(hw_model_files *files, hw_bytes model);
+// Ends the model's own file, and warns of the compromises.
+void hw_end_model(hw_model_files *files);
 
 // Records that `subject` suffers from `what`, a string literal. Each kind becomes one warning.
 void hw_note_compromise(hw_model_files *files, const char *subject, const char *what);
@@ -45,6 +46,7 @@ void hw_note_lost_damping(hw_model_files *files, const hw_scene *scene);
 
 // Assets are known by their path from the model.
 const char *hw_new_asset_path(hw_model_files *files, const char *name, const char *extension);
+hw_stream hw_asset_stream(const hw_model_files *files, hw_arena *arena, const char *asset_path);
 void hw_add_asset(hw_model_files *files, const char *asset_path, hw_bytes bytes);
 
 // Writes the images, which may repeat, in parallel. hw_image_asset then gives NULL for a damaged

@@ -6,6 +6,7 @@
 
 enum {
     STL_HEADER_SIZE = 80,
+    STL_FACE_SIZE = 50,
     MSH_MIN_VERTICES = 4,
     // Copies of a vertex that are compared before another is made, so that the apex of a fan of
     // flat faces does not take quadratic time.
@@ -20,20 +21,21 @@ static void store_floats(float *floats, hw_vec3 v) {
     floats[2] = (float)v.z;
 }
 
-static void append_stl(hw_text *file, const hw_mesh *mesh) {
+static void print_stl_face(hw_text *text, size_t face, const void *mesh) {
+    float record[13] = {0}; // The last two bytes of a face are zero.
+    store_floats(record, hw_normalize(hw_face_normal(mesh, face)));
+    for (int corner = 0; corner < 3; corner++) {
+        store_floats(record + 3 + 3 * corner, hw_corner(mesh, face, corner));
+    }
+    hw_append_bytes(text, record, STL_FACE_SIZE);
+}
+
+static void append_stl(hw_stream *file, const hw_mesh *mesh) {
     static const char HEADER[STL_HEADER_SIZE] = "Hullwright";
     uint32_t count = (uint32_t)mesh->triangle_count;
-    hw_append_bytes(file, HEADER, sizeof HEADER);
-    hw_append_bytes(file, &count, sizeof count);
-    for (size_t i = 0; i < count; i++) {
-        float record[12];
-        store_floats(record, hw_normalize(hw_face_normal(mesh, i)));
-        for (int corner = 0; corner < 3; corner++) {
-            store_floats(record + 3 + 3 * corner, hw_corner(mesh, i, corner));
-        }
-        hw_append_bytes(file, record, sizeof record);
-        hw_append_bytes(file, &(uint16_t){0}, sizeof(uint16_t));
-    }
+    hw_stream_bytes(file, HEADER, sizeof HEADER);
+    hw_stream_bytes(file, &count, sizeof count);
+    hw_stream_items(file, count, STL_FACE_SIZE, print_stl_face, mesh);
 }
 
 // MSH has one normal and one UV for each vertex, so a vertex on a seam is copied.
@@ -68,8 +70,28 @@ static uint32_t find_copy(const msh_vertex *vertices, uint32_t copy, const msh_v
     return NO_COPY;
 }
 
-static void append_msh(hw_text *file, const hw_mesh *mesh, const hw_attributes *attributes) {
-    hw_arena *arena = file->arena;
+static void print_msh_position(hw_text *text, size_t index, const void *vertices) {
+    float position[3];
+    store_floats(position, ((const hw_vec3 *)vertices)[index]);
+    hw_append_bytes(text, position, sizeof position);
+}
+
+// Without normals or UVs there are no seams.
+static void append_bare_msh(hw_stream *file, const hw_mesh *mesh) {
+    uint32_t header[] = {(uint32_t)mesh->vertex_count, 0, 0, (uint32_t)mesh->triangle_count};
+    hw_stream_bytes(file, header, sizeof header);
+    hw_stream_items(file, mesh->vertex_count, sizeof(float[3]), print_msh_position, mesh->vertices);
+    hw_stream_bytes(file, mesh->triangles, mesh->triangle_count * sizeof *mesh->triangles);
+}
+
+static void append_msh(hw_stream *file, const hw_mesh *mesh, const hw_attributes *attributes) {
+    // A small part of a large mesh may list all the vertices, and takes the way that drops some.
+    if (!attributes->normals.values && !attributes->uvs.values &&
+        mesh->vertex_count >= MSH_MIN_VERTICES && mesh->vertex_count <= mesh->triangle_count) {
+        append_bare_msh(file, mesh);
+        return;
+    }
+    hw_arena *arena = file->text.arena;
     HW_ARRAY(msh_vertex) vertices = {0};
     HW_RESERVE(arena, &vertices, mesh->vertex_count);
     uint32_t *latest = HW_ALLOC(arena, uint32_t, mesh->vertex_count);
@@ -94,17 +116,17 @@ static void append_msh(hw_text *file, const hw_mesh *mesh, const hw_attributes *
     uint32_t count = (uint32_t)vertices.count;
     uint32_t header[] = {count, attributes->normals.values ? count : 0,
                          attributes->uvs.values ? count : 0, (uint32_t)mesh->triangle_count};
-    hw_append_bytes(file, header, sizeof header);
+    hw_stream_bytes(file, header, sizeof header);
     for (size_t i = 0; i < header[0]; i++) {
-        hw_append_bytes(file, vertices.items[i].position, sizeof(float[3]));
+        hw_stream_bytes(file, vertices.items[i].position, sizeof(float[3]));
     }
     for (size_t i = 0; i < header[1]; i++) {
-        hw_append_bytes(file, vertices.items[i].normal, sizeof(float[3]));
+        hw_stream_bytes(file, vertices.items[i].normal, sizeof(float[3]));
     }
     for (size_t i = 0; i < header[2]; i++) {
-        hw_append_bytes(file, vertices.items[i].uv, sizeof(float[2]));
+        hw_stream_bytes(file, vertices.items[i].uv, sizeof(float[2]));
     }
-    hw_append_bytes(file, faces, mesh->triangle_count * sizeof *faces);
+    hw_stream_bytes(file, faces, mesh->triangle_count * sizeof *faces);
 }
 
 static const hw_triangle *reversed(hw_arena *out, const hw_triangle *triangles, size_t count) {
@@ -184,21 +206,19 @@ static const char *add_mesh(hw_model_files *files, const char *name, const mesh_
         move_uvs(scratch, &attributes.uvs, recipe->look.uv_transform);
     }
     const char *path = hw_new_asset_path(files, name, EXTENSIONS[recipe->encoding]);
-    hw_text file = {.arena = scratch};
+    hw_stream file = hw_asset_stream(files, scratch, path);
     if (recipe->encoding == HW_ENCODE_STL) {
         append_stl(&file, &mesh);
     } else if (recipe->encoding == HW_ENCODE_MSH) {
         append_msh(&file, &mesh, &attributes);
     } else {
-        hw_obj_writer writer = {.text.arena = scratch};
         if (recipe->with_material) {
-            hw_append_format(&writer.text, "mtllib %s\n", add_mtl(files, name, &recipe->look));
+            hw_append_format(&file.text, "mtllib %s\n", add_mtl(files, name, &recipe->look));
         }
-        hw_append_obj(&writer, hw_short_name(name), &mesh, &attributes,
+        hw_append_obj(&(hw_obj_writer){&file}, hw_short_name(name), &mesh, &attributes,
                       recipe->with_material ? "look" : NULL);
-        file = writer.text;
     }
-    hw_add_asset(files, path, (hw_bytes){file.items, file.count});
+    hw_flush(&file);
     hw_scratch_end(scratch);
     return path;
 }

@@ -27,25 +27,50 @@ static void append_name(hw_text *text, const char *keyword, const char *name) {
     hw_append_char(text, '\n');
 }
 
-static void append_attribute(hw_text *text, const char *keyword, const hw_attribute *attribute,
-                             size_t width) {
-    for (size_t i = 0; i < attribute->count; i++) {
-        char *end = begin_line(text, keyword);
-        for (size_t k = 0; k < width; k++) {
-            *end++ = ' ';
-            end = hw_print_float(end, attribute->values[i * width + k]);
-        }
-        end_line(text, end);
+// What the lines of one object are printed from.
+typedef struct object {
+    const hw_obj_writer *writer;
+    const hw_mesh *mesh;
+    hw_attribute uvs, normals;
+} object;
+
+static void print_vertex(hw_text *text, size_t index, const void *user) {
+    const object *from = user;
+    char *end = begin_line(text, "v");
+    for (int axis = 0; axis < 3; axis++) {
+        *end++ = ' ';
+        end = hw_print_real(end, hw_component(from->mesh->vertices[index], axis));
     }
+    end_line(text, end);
+}
+
+static void print_floats(hw_text *text, const char *keyword, const float *values, size_t count) {
+    char *end = begin_line(text, keyword);
+    for (size_t i = 0; i < count; i++) {
+        *end++ = ' ';
+        end = hw_print_float(end, values[i]);
+    }
+    end_line(text, end);
+}
+
+static void print_uv(hw_text *text, size_t index, const void *user) {
+    print_floats(text, "vt", ((const object *)user)->uvs.values + 2 * index, 2);
+}
+
+static void print_normal(hw_text *text, size_t index, const void *user) {
+    print_floats(text, "vn", ((const object *)user)->normals.values + 3 * index, 3);
 }
 
 static char *print_index(char *end, size_t earlier, uint32_t index) {
     return hw_print_integer(end, (int64_t)(earlier + index + 1));
 }
 
-static void append_face(hw_obj_writer *writer, const hw_mesh *mesh, const hw_attribute *uvs,
-                        const hw_attribute *normals, size_t face) {
-    char *end = begin_line(&writer->text, "f");
+static void print_face(hw_text *text, size_t face, const void *user) {
+    const object *from = user;
+    const hw_obj_writer *writer = from->writer;
+    const hw_mesh *mesh = from->mesh;
+    const hw_attribute *uvs = &from->uvs, *normals = &from->normals;
+    char *end = begin_line(text, "f");
     for (int corner = 0; corner < 3; corner++) {
         *end++ = ' ';
         end = print_index(end, writer->vertex_count, mesh->triangles[face].v[corner]);
@@ -61,46 +86,41 @@ static void append_face(hw_obj_writer *writer, const hw_mesh *mesh, const hw_att
                               hw_attribute_index(normals, mesh, face, corner));
         }
     }
-    end_line(&writer->text, end);
+    end_line(text, end);
 }
 
 void hw_append_obj(hw_obj_writer *writer, const char *name, const hw_mesh *mesh,
                    const hw_attributes *attributes, const char *material) {
-    static const hw_attribute ABSENT;
-    const hw_attribute *uvs = attributes && attributes->uvs.values ? &attributes->uvs : &ABSENT;
-    const hw_attribute *normals =
-        attributes && attributes->normals.values ? &attributes->normals : &ABSENT;
-    hw_text *text = &writer->text;
-    append_name(text, "o ", name);
-    for (size_t i = 0; i < mesh->vertex_count; i++) {
-        char *end = begin_line(text, "v");
-        for (int axis = 0; axis < 3; axis++) {
-            *end++ = ' ';
-            end = hw_print_real(end, hw_component(mesh->vertices[i], axis));
-        }
-        end_line(text, end);
+    object from = {writer, mesh};
+    if (attributes && attributes->uvs.values) {
+        from.uvs = attributes->uvs;
     }
-    append_attribute(text, "vt", uvs, 2);
-    append_attribute(text, "vn", normals, 3);
+    if (attributes && attributes->normals.values) {
+        from.normals = attributes->normals;
+    }
+    hw_stream *file = writer->file;
+    append_name(&file->text, "o ", name);
+    hw_stream_items(file, mesh->vertex_count, LINE_SIZE, print_vertex, &from);
+    hw_stream_items(file, from.uvs.count, LINE_SIZE, print_uv, &from);
+    hw_stream_items(file, from.normals.count, LINE_SIZE, print_normal, &from);
     if (material) {
-        append_name(text, "usemtl ", material);
+        append_name(&file->text, "usemtl ", material);
     }
-    for (size_t face = 0; face < mesh->triangle_count; face++) {
-        append_face(writer, mesh, uvs, normals, face);
-    }
+    hw_stream_items(file, mesh->triangle_count, LINE_SIZE, print_face, &from);
     writer->vertex_count += mesh->vertex_count;
-    writer->uv_count += uvs->count;
-    writer->normal_count += normals->count;
+    writer->uv_count += from.uvs.count;
+    writer->normal_count += from.normals.count;
 }
 
 typedef struct scene_writer {
+    hw_arena *arena;
     hw_obj_writer obj;
     hw_string_map names; // Readers merge objects that have the same name.
 } scene_writer;
 
 static void append_placed(scene_writer *writer, const char *name, const hw_mesh *meshes,
                           size_t count, hw_affine to_world) {
-    hw_arena *arena = writer->obj.text.arena;
+    hw_arena *arena = writer->arena;
     hw_arena *scratch = hw_scratch_begin(hw_arena_task(arena));
     for (size_t i = 0; i < count; i++) {
         hw_mesh placed = hw_mesh_transform(scratch, &meshes[i], to_world);
@@ -115,8 +135,10 @@ static void append_placed(scene_writer *writer, const char *name, const hw_mesh 
 static void append_geom(scene_writer *writer, const hw_link *link, const hw_geom *geom) {
     const hw_collider *collider = geom->collider;
     if (geom->type != HW_GEOM_MESH) {
-        hw_mesh mesh = hw_tessellate(writer->obj.text.arena, geom->type, geom->size).mesh;
+        hw_arena *scratch = hw_scratch_begin(hw_arena_task(writer->arena));
+        hw_mesh mesh = hw_tessellate(scratch, geom->type, geom->size).mesh;
         append_placed(writer, geom->name, &mesh, 1, hw_geom_to_world(link, geom));
+        hw_scratch_end(scratch);
     } else if (!collider) {
         append_placed(writer, geom->name, geom->mesh, 1, hw_geom_to_world(link, geom));
     } else {
@@ -133,7 +155,7 @@ static void append_entity(scene_writer *writer, const hw_entity *entity) {
     if (tets) {
         hw_mesh boundary = {tets->vertices, tets->vertex_count, tets->boundary,
                             tets->boundary_count};
-        boundary = hw_mesh_compact(writer->obj.text.arena, &boundary);
+        boundary = hw_mesh_compact(writer->arena, &boundary);
         append_placed(writer, entity->name, &boundary, 1,
                       hw_affine_from_pose(entity->links[0].world, hw_v3(1, 1, 1)));
         return;
@@ -149,7 +171,7 @@ void hw_export_obj(hw_task *task, const hw_scene *scene, const char *path,
                    const hw_options *options, hw_outputs *outputs) {
     (void)options;
     hw_arena *scratch = hw_scratch_begin(task);
-    scene_writer writer = {.obj.text.arena = scratch};
+    scene_writer writer = {scratch, {&(hw_stream){{scratch}, outputs, path}}};
     for (size_t i = 0; i < scene->entity_count; i++) {
         append_entity(&writer, &scene->entities[i]);
     }
@@ -157,7 +179,7 @@ void hw_export_obj(hw_task *task, const hw_scene *scene, const char *path,
         hw_fail(task, HW_ERROR_INPUT, "%s: OBJ holds collision geometry, and the scene has none",
                 path);
     }
-    hw_outputs_add(outputs, path, writer.obj.text.items, writer.obj.text.count);
+    hw_flush(writer.obj.file);
     hw_scratch_end(scratch);
 }
 
@@ -169,13 +191,14 @@ hw_status hw_write_obj(hw_context *context, const hw_mesh *meshes, size_t count,
         }
         double start = hw_now();
         hw_arena *scratch = hw_scratch_begin(task);
-        hw_obj_writer writer = {.text.arena = scratch};
+        hw_stream file = {{scratch}, hw_outputs_begin(scratch), path};
+        hw_obj_writer writer = {&file};
         for (size_t i = 0; i < count; i++) {
             hw_check_mesh(task, &meshes[i]);
             hw_append_obj(&writer, hw_format(scratch, "mesh_%zu", i), &meshes[i], NULL, NULL);
         }
-        hw_check_cancel(task);
-        hw_write_file(task, path, writer.text.items, writer.text.count);
+        hw_flush(&file);
+        hw_outputs_commit(file.outputs);
         hw_record_time(task, "export", start);
     }
     return hw_call_end(task);

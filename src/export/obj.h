@@ -2,12 +2,12 @@
 #ifndef HW_EXPORT_OBJ_H
 #define HW_EXPORT_OBJ_H
 
-#include "base/text.h"
+#include "base/stream.h"
 #include "hullwright/scene.h"
 
-// Start with `hw_obj_writer writer = {.text.arena = arena}`.
+// Start with `hw_obj_writer writer = {stream}`.
 typedef struct hw_obj_writer {
-    hw_text text;
+    hw_stream *file;
     size_t vertex_count, uv_count, normal_count; // So far: indices run through the whole file.
 } hw_obj_writer;
 

@@ -187,9 +187,8 @@ hw_status hw_scene_report(hw_context *context, const hw_scene *scene, hw_report_
             // Names come from files, and the tree goes to a terminal.
             hw_scrub_message(hw_text_string(&text));
         }
-        hw_arena *out = hw_scratch_begin(task);
-        hw_report report = {hw_string_copy(out, hw_text_string(&text)), text.count};
-        *result = hw_publish(out, &report, sizeof report);
+        hw_report report = {hw_text_string(&text), text.count};
+        *result = hw_publish(text.arena, &report, sizeof report);
     }
     return hw_call_end(task);
 }

@@ -3,12 +3,14 @@
 #include <ctype.h>
 #include <inttypes.h>
 
+#include "base/number.h"
+
 static const char *const SPECIFIER_WORDS[] = {"def", "over", "class"};
 
 static void begin_line(hw_usd_writer *writer, size_t depth) {
-    hw_append_char(&writer->text, '\n');
+    hw_append_char(&writer->stream.text, '\n');
     for (size_t i = 0; i < depth; i++) {
-        hw_append_bytes(&writer->text, "    ", 4);
+        hw_append_bytes(&writer->stream.text, "    ", 4);
     }
 }
 
@@ -93,6 +95,24 @@ static void append_tuple(hw_text *text, hw_usd_value value, size_t first, size_t
     hw_append_char(text, ')');
 }
 
+static void append_element(hw_text *text, size_t index, const void *user) {
+    const hw_usd_value *value = user;
+    size_t width = value->type->width;
+    hw_append_bytes(text, ", ", index ? 2 : 0);
+    append_tuple(text, *value, index * width, width, hw_usd_row_size(value->type));
+}
+
+static void append_elements(hw_stream *stream, hw_usd_value value) {
+    if (value.is_array && value.type->scalar <= HW_USD_DOUBLE) {
+        size_t most_size = value.type->width * (HW_NUMBER_SIZE + sizeof "), (");
+        hw_stream_items(stream, value.count, most_size, append_element, &value);
+        return;
+    }
+    for (size_t i = 0; i < value.count; i++) {
+        append_element(&stream->text, i, &value);
+    }
+}
+
 static void append_type(hw_text *text, hw_usd_value value) {
     hw_append(text, value.type->name);
     hw_append(text, value.is_array ? "[] " : " ");
@@ -101,34 +121,30 @@ static void append_type(hw_text *text, hw_usd_value value) {
 static void append_value(hw_usd_writer *writer, hw_usd_value value, size_t depth);
 
 static void append_dictionary(hw_usd_writer *writer, hw_usd_value dictionary, size_t depth) {
-    hw_append_char(&writer->text, '{');
+    hw_append_char(&writer->stream.text, '{');
     const hw_usd_entry *entries = dictionary.data;
     for (size_t i = 0; i < dictionary.count; i++) {
         if (entries[i].value.type && entries[i].value.type->scalar != HW_USD_OPAQUE) {
             begin_line(writer, depth + 1);
-            append_type(&writer->text, entries[i].value);
-            append_quoted(&writer->text, entries[i].key);
-            hw_append(&writer->text, " = ");
+            append_type(&writer->stream.text, entries[i].value);
+            append_quoted(&writer->stream.text, entries[i].key);
+            hw_append(&writer->stream.text, " = ");
             append_value(writer, entries[i].value, depth + 1);
         }
     }
     begin_line(writer, depth);
-    hw_append_char(&writer->text, '}');
+    hw_append_char(&writer->stream.text, '}');
 }
 
 static void append_value(hw_usd_writer *writer, hw_usd_value value, size_t depth) {
-    hw_text *text = &writer->text;
+    hw_text *text = &writer->stream.text;
     if (!value.type || value.type->scalar == HW_USD_OPAQUE) {
         hw_append(text, "None");
     } else if (value.type->scalar == HW_USD_DICTIONARY) {
         append_dictionary(writer, value, depth);
     } else {
-        size_t width = value.type->width, row = hw_usd_row_size(value.type);
         hw_append(text, value.is_array ? "[" : "");
-        for (size_t i = 0; i < value.count; i++) {
-            hw_append_bytes(text, ", ", i ? 2 : 0);
-            append_tuple(text, value, i * width, width, row);
-        }
+        append_elements(&writer->stream, value);
         hw_append(text, value.is_array ? "]" : "");
     }
 }
@@ -137,49 +153,50 @@ static void append_value(hw_usd_writer *writer, hw_usd_value value, size_t depth
 static void enter_body(hw_usd_writer *writer) {
     if (writer->in_metadata) {
         begin_line(writer, writer->depth);
-        hw_append_char(&writer->text, ')');
+        hw_append_char(&writer->stream.text, ')');
         writer->in_metadata = false;
     }
     if (writer->place == HW_USD_AT_PRIM) {
         begin_line(writer, writer->depth++);
-        hw_append_char(&writer->text, '{');
+        hw_append_char(&writer->stream.text, '{');
     }
     writer->place = HW_USD_IN_BODY;
 }
 
 static void begin_metadata_line(hw_usd_writer *writer, const char *key) {
     if (!writer->in_metadata) {
-        hw_append(&writer->text, writer->place == HW_USD_AT_LAYER ? "\n(" : " (");
+        hw_append(&writer->stream.text, writer->place == HW_USD_AT_LAYER ? "\n(" : " (");
         writer->in_metadata = true;
     }
     begin_line(writer, writer->depth + 1);
     // A comment is a string on its own.
     if (!hw_equal(key, "comment")) {
-        hw_append(&writer->text, key);
-        hw_append(&writer->text, " = ");
+        hw_append(&writer->stream.text, key);
+        hw_append(&writer->stream.text, " = ");
     }
 }
 
 hw_usd_writer hw_usd_begin_layer(hw_arena *out) {
-    hw_usd_writer writer = {.text = {.arena = out}, .place = HW_USD_AT_LAYER};
-    hw_append(&writer.text, "#usda 1.0");
+    hw_usd_writer writer = {.stream.text.arena = out, .place = HW_USD_AT_LAYER};
+    hw_append(&writer.stream.text, "#usda 1.0");
     return writer;
 }
 
 hw_bytes hw_usd_end_layer(hw_usd_writer *writer) {
     enter_body(writer);
-    hw_append_char(&writer->text, '\n');
-    const char *text = hw_text_string(&writer->text);
-    return (hw_bytes){text, writer->text.count};
+    hw_append_char(&writer->stream.text, '\n');
+    const char *text = hw_text_string(&writer->stream.text);
+    return (hw_bytes){text, writer->stream.text.count};
 }
 
 void hw_usd_begin_prim(hw_usd_writer *writer, hw_usd_specifier specifier, const char *type_name,
                        const char *name) {
     enter_body(writer);
-    hw_text *text = &writer->text;
+    hw_text *text = &writer->stream.text;
     if (text->items[text->count - 1] != '{') {
         hw_append_char(text, '\n');
     }
+    hw_spill(&writer->stream);
     begin_line(writer, writer->depth);
     hw_append(text, SPECIFIER_WORDS[specifier]);
     hw_append(text, *type_name ? " " : "");
@@ -192,7 +209,7 @@ void hw_usd_begin_prim(hw_usd_writer *writer, hw_usd_specifier specifier, const 
 void hw_usd_end_prim(hw_usd_writer *writer) {
     enter_body(writer);
     begin_line(writer, --writer->depth);
-    hw_append_char(&writer->text, '}');
+    hw_append_char(&writer->stream.text, '}');
 }
 
 void hw_usd_write_metadata(hw_usd_writer *writer, const char *key, hw_usd_value value) {
@@ -216,54 +233,54 @@ static void append_path(hw_text *text, const char *path) {
 void hw_usd_write_reference(hw_usd_writer *writer, const char *asset, const char *prim_path) {
     begin_metadata_line(writer, "prepend references");
     if (asset) {
-        append_asset(&writer->text, asset);
+        append_asset(&writer->stream.text, asset);
     }
     if (prim_path || !asset) {
-        append_path(&writer->text, prim_path ? prim_path : "");
+        append_path(&writer->stream.text, prim_path ? prim_path : "");
     }
 }
 
 static void begin_property(hw_usd_writer *writer, unsigned flags) {
     enter_body(writer);
     begin_line(writer, writer->depth);
-    hw_append(&writer->text, flags & HW_USD_CUSTOM ? "custom " : "");
-    hw_append(&writer->text, flags & HW_USD_UNIFORM ? "uniform " : "");
+    hw_append(&writer->stream.text, flags & HW_USD_CUSTOM ? "custom " : "");
+    hw_append(&writer->stream.text, flags & HW_USD_UNIFORM ? "uniform " : "");
     writer->place = HW_USD_AT_PROPERTY;
 }
 
 void hw_usd_declare_attribute(hw_usd_writer *writer, const char *type_name, const char *name,
                               unsigned flags) {
     begin_property(writer, flags);
-    hw_append(&writer->text, type_name);
-    hw_append_char(&writer->text, ' ');
-    hw_append(&writer->text, name);
+    hw_append(&writer->stream.text, type_name);
+    hw_append_char(&writer->stream.text, ' ');
+    hw_append(&writer->stream.text, name);
 }
 
 void hw_usd_write_default(hw_usd_writer *writer, hw_usd_value value) {
-    hw_append(&writer->text, " = ");
+    hw_append(&writer->stream.text, " = ");
     append_value(writer, value, writer->depth);
 }
 
 void hw_usd_write_attribute(hw_usd_writer *writer, const char *name, unsigned flags,
                             hw_usd_value value) {
     begin_property(writer, flags);
-    append_type(&writer->text, value);
-    hw_append(&writer->text, name);
+    append_type(&writer->stream.text, value);
+    hw_append(&writer->stream.text, name);
     hw_usd_write_default(writer, value);
 }
 
 void hw_usd_write_samples(hw_usd_writer *writer, const double *times, const hw_usd_value *values,
                           size_t count) {
-    hw_append(&writer->text, ".timeSamples = {");
+    hw_append(&writer->stream.text, ".timeSamples = {");
     for (size_t i = 0; i < count; i++) {
         begin_line(writer, writer->depth + 1);
-        hw_append_real(&writer->text, times[i]);
-        hw_append(&writer->text, ": ");
+        hw_append_real(&writer->stream.text, times[i]);
+        hw_append(&writer->stream.text, ": ");
         append_value(writer, values[i], writer->depth + 1);
-        hw_append_char(&writer->text, ',');
+        hw_append_char(&writer->stream.text, ',');
     }
     begin_line(writer, writer->depth);
-    hw_append_char(&writer->text, '}');
+    hw_append_char(&writer->stream.text, '}');
 }
 
 static void append_paths(hw_text *text, hw_string_list paths) {
@@ -278,15 +295,15 @@ static void append_paths(hw_text *text, hw_string_list paths) {
 void hw_usd_write_connections(hw_usd_writer *writer, const char *type_name, const char *name,
                               unsigned flags, hw_string_list sources) {
     hw_usd_declare_attribute(writer, type_name, name, flags);
-    hw_append(&writer->text, ".connect");
-    append_paths(&writer->text, sources);
+    hw_append(&writer->stream.text, ".connect");
+    append_paths(&writer->stream.text, sources);
 }
 
 void hw_usd_write_relationship(hw_usd_writer *writer, const char *name, unsigned flags,
                                hw_string_list targets) {
     hw_usd_declare_attribute(writer, "rel", name, flags & HW_USD_CUSTOM);
     if (targets.count) {
-        append_paths(&writer->text, targets);
+        append_paths(&writer->stream.text, targets);
     }
 }
 

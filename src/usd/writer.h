@@ -12,11 +12,11 @@
 #ifndef HW_USD_WRITER_H
 #define HW_USD_WRITER_H
 
-#include "base/text.h"
+#include "base/stream.h"
 #include "usd/stage.h"
 
 typedef struct hw_usd_writer {
-    hw_text text;
+    hw_stream stream; // It stays in memory, unless the caller gives it a file.
     size_t depth;
     enum { HW_USD_IN_BODY, HW_USD_AT_LAYER, HW_USD_AT_PRIM, HW_USD_AT_PROPERTY } place;
     bool in_metadata;

@@ -3,6 +3,12 @@
 
 #define DECLARATION "<?xml version=\"1.0\" encoding=\"utf-8\"?>\n"
 
+static const char *printed(const hw_xml *root) {
+    hw_stream file = {{root->arena}};
+    hw_xml_print(&file, root);
+    return hw_text_string(&file.text);
+}
+
 static hw_xml *parse(hw_arena *arena, const char *text) {
     return hw_xml_parse(arena, (hw_bytes){text, strlen(text)}, "file.xml");
 }
@@ -28,7 +34,7 @@ TASK_TEST(prints_back_what_it_read) {
                                    "    <rate>1 &#60; \"2\"\n<unit/></rate>\n"
                                    "  </x:plugin>\n"
                                    "</robot>\n";
-    assert_string_equal(hw_xml_print(arena, parse(arena, text)).data, text);
+    assert_string_equal(printed(parse(arena, text)), text);
 }
 
 TASK_TEST(builds_and_edits_a_tree) {
@@ -42,7 +48,7 @@ TASK_TEST(builds_and_edits_a_tree) {
     hw_xml_set(last, "name", "\"<");
     hw_xml_set_vec3(first, "v", hw_v3(-0.0, 0.1 + 0.2, 1e300));
     assert_string_equal(
-        hw_xml_print(arena, root).data,
+        printed(root),
         DECLARATION "<a>\n  <last name=\"&#34;&#60;\"/>\n  <first v=\"0 0.3 1e+300\"/>\n</a>\n");
 }
 

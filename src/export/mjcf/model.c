@@ -223,10 +223,9 @@ static void add_scene_file(hw_mjcf *mjcf, const hw_scene *scene) {
     hw_xml_set(root, "model", hw_format(mjcf->arena, "%s scene", files->stem));
     hw_xml_set(hw_xml_add(root, "include"), "file", hw_path_name(files->path));
     add_surroundings(mjcf, scene, hw_xml_add(root, "worldbody"));
-    hw_bytes text = hw_xml_print(mjcf->arena, root);
-    const char *folder = hw_path_folder(mjcf->arena, files->path);
-    hw_outputs_add(files->outputs, hw_path_join(mjcf->arena, folder, "scene.xml"), text.data,
-                   text.size);
+    hw_stream file = hw_asset_stream(files, mjcf->arena, "scene.xml");
+    hw_xml_print(&file, root);
+    hw_flush(&file);
 }
 
 static void add_entities(hw_mjcf *mjcf, const hw_scene *scene) {
@@ -292,7 +291,8 @@ void hw_export_mjcf(hw_task *task, const hw_scene *scene, const char *path,
             hw_xml_remove(section);
         }
     }
-    hw_end_model(mjcf.files, hw_xml_print(arena, root));
+    hw_xml_print(&mjcf.files->model, root);
+    hw_end_model(mjcf.files);
     if (options->output.scene_xml && !is_scene_file) {
         add_scene_file(&mjcf, scene);
     }

@@ -279,6 +279,7 @@ void hw_export_urdf(hw_task *task, const hw_scene *scene, const char *path,
     hw_model_files *files = hw_begin_model(arena, scene, path, outputs);
     hw_decompose_surfaces(files, scene);
     const hw_xml *robot = hw_urdf_rewrite(files, scene);
-    hw_end_model(files, hw_xml_print(arena, robot ? robot : write_robot(files, scene)));
+    hw_xml_print(&files->model, robot ? robot : write_robot(files, scene));
+    hw_end_model(files);
     hw_scratch_end(arena);
 }

@@ -326,10 +326,13 @@ static void plan_entities(hw_usd_export *usd, const hw_scene *scene) {
     hw_plan_filters(usd, scene, all);
 }
 
+// Returns what has not gone to the file.
 static hw_bytes write_layer(hw_usd_export *usd) {
     hw_arena *arena = usd->arena;
     hw_usd_writer *writer = &usd->writer;
     *writer = hw_usd_begin_layer(arena);
+    writer->stream.outputs = usd->files->packed ? NULL : usd->files->outputs;
+    writer->stream.path = usd->files->path;
     hw_usd_write_metadata(writer, "defaultPrim",
                           hw_usd_text_value(arena, "token", usd->default_prim->name));
     hw_usd_write_metadata(writer, "kilogramsPerUnit", hw_usd_real_value(arena, "double", 1));
@@ -363,7 +366,10 @@ void hw_export_usd(hw_task *task, const hw_scene *scene, const char *path,
     if (files->packed) {
         files->package.items[0].bytes = bytes;
         bytes = hw_usd_pack(arena, files->package.items, files->package.count);
+        hw_stream_bytes(&files->model, bytes.data, bytes.size);
+    } else {
+        files->model = usd.writer.stream;
     }
-    hw_end_model(files, bytes);
+    hw_end_model(files);
     hw_scratch_end(arena);
 }
