@@ -1,5 +1,6 @@
-// A studio picture in three passes: probe the light at each pixel, shade each pixel, and shade
-// again with more rays where neighbours differ.
+// A studio picture in four passes: glance at the light from each pixel with one ray for each
+// source, probe it with more where neighbours disagree, shade each pixel, and shade again with more
+// rays where neighbours differ.
 //
 // Shadows use interleaved sampling (Keller and Heidrich, 2001). The probes of any five by five
 // pixels send their rays in different directions, so their mean is smooth and has no noise.
@@ -23,9 +24,11 @@ static const double SUN_SPREAD = 0.16;      // The tangent of its angular radius
 static const double OCCLUSION_REACH = 0.16; // As a share of the scene's extent.
 static const double SUN_POWER = 0.78, FILL_POWER = 0.11, SKY_POWER = 0.38;
 
-// How much of the sky and of the sun a point sees.
+typedef enum source { SKY, SUN, SOURCE_COUNT } source;
+
+// How much of each source a point sees.
 typedef struct light {
-    float sky, sun;
+    float of[SOURCE_COUNT];
 } light;
 
 typedef struct probe {
@@ -47,6 +50,8 @@ typedef struct view {
     size_t samples;
     hw_vec3 sun, fill;
     fan fan, floor_fan;
+    hw_world_hit *hits; // The first along the ray through each pixel's middle.
+    uint8_t *glances;   // A bit for each source that a pixel's first ray reaches.
     probe *probes;
     uint8_t (*draft)[3];
     hw_pixels picture;
@@ -82,14 +87,13 @@ static void set_lights(hw_arena *arena, view *work) {
     work->floor_fan = make_fan(arena, work->sun, 2 * rays);
 }
 
-// Steps `ray` past the next surface, or returns false if there is none.
-static bool next_surface(const view *work, hw_ray *ray, hw_surface *surface) {
-    hw_world_hit found = hw_world_cast(work->world, *ray);
-    if (found.instance) {
-        *surface = hw_surface_at(&work->textures, *ray, found);
-        ray->near = found.hit.t * (1 + 1e-9);
-    }
-    return found.instance != NULL;
+static hw_world_hit next_hit(const view *work, hw_ray ray, hw_world_hit last) {
+    ray.near = last.hit.t * (1 + 1e-9);
+    return hw_world_cast(work->world, ray);
+}
+
+static hw_ray middle_ray(const view *work, size_t x, size_t y) {
+    return hw_camera_ray(work->camera, (double)x + 0.5, (double)y + 0.5);
 }
 
 // The backdrop catches shadows at the height of the scene's lowest point.
@@ -111,47 +115,108 @@ static probe probe_of(const view *work, const hw_surface *surface) {
                    {(float)normal.x, (float)normal.y, (float)normal.z}};
 }
 
-static light measure_light(const view *work, const hw_surface *surface, size_t place) {
+// The first surface at a pixel that is mostly opaque, or else the floor, if there is either.
+static bool find_lit_surface(const view *work, size_t x, size_t y, hw_surface *surface) {
+    hw_ray ray = middle_ray(work, x, y);
+    hw_world_hit hit = work->hits[y * work->camera->width + x];
+    for (int layer = 0; layer < MAX_LAYERS && hit.instance; layer++) {
+        *surface = hw_surface_at(&work->textures, ray, hit);
+        if (surface->opacity >= 0.5) {
+            return true;
+        }
+        hit = next_hit(work, ray, hit);
+    }
+    return find_floor(work, ray, surface);
+}
+
+// Banding shows most on the plain floor, where rays are also cheapest.
+static const fan *fan_for(const view *work, const hw_surface *surface) {
+    return surface->instance ? &work->fan : &work->floor_fan;
+}
+
+static bool is_in_the_open(const view *work, hw_vec3 point) {
+    hw_box around = hw_box_expand((hw_box){point, point}, OCCLUSION_REACH * work->camera->extent);
+    return !hw_boxes_overlap(around, work->world->bvh.bounds);
+}
+
+// Whether a source is seen along one of the rays of a pixel's fan.
+static bool is_seen(const view *work, const hw_surface *surface, source from, size_t x, size_t y,
+                    size_t ray) {
+    // A stride spreads each row and column of the window over all the directions. The first rays
+    // of a window are spread over the whole fan too.
+    size_t place = (y % WINDOW * WINDOW + x % WINDOW) * 7 % ((size_t)WINDOW * WINDOW);
+    const fan *rays = fan_for(work, surface);
+    size_t index = (ray + place) % rays->rays * WINDOW * WINDOW + place;
     double lift = surface->hit.t * work->camera->pixel_size;
     hw_vec3 origin = hw_add_scaled(surface->position, surface->face_normal, lift);
     hw_vec3 normal = surface->normal;
+    if (from == SUN) {
+        return hw_dot(normal, work->sun) > 0 &&
+               !hw_world_blocked(work->world, (hw_ray){origin, rays->sun[index], 0, INFINITY});
+    }
+    if (is_in_the_open(work, origin)) {
+        return true;
+    }
+    double reach = OCCLUSION_REACH * work->camera->extent;
     hw_vec3 tangent = hw_perpendicular(normal);
     hw_mat3 frame = hw_mat3_from_columns(tangent, hw_cross(normal, tangent), normal);
-    double reach = OCCLUSION_REACH * work->camera->extent;
-    // Banding shows most on the plain floor, where rays are also cheapest.
-    const fan *rays = surface->instance ? &work->fan : &work->floor_fan;
-    hw_box around = hw_box_expand((hw_box){origin, origin}, reach);
-    bool sees_all_sky = !hw_boxes_overlap(around, work->world->bvh.bounds);
-    float share = 1 / (float)rays->rays;
-    light seen = {0};
-    for (size_t i = 0; i < rays->rays; i++) {
-        size_t index = i * WINDOW * WINDOW + place;
-        hw_ray to_sky = {origin, hw_mat3_apply(frame, rays->sky[index]), 0, reach};
-        hw_ray to_sun = {origin, rays->sun[index], 0, INFINITY};
-        seen.sky += sees_all_sky || !hw_world_blocked(work->world, to_sky) ? share : 0;
-        if (hw_dot(normal, work->sun) > 0 && !hw_world_blocked(work->world, to_sun)) {
-            seen.sun += share;
-        }
-    }
-    return seen;
+    return !hw_world_blocked(work->world,
+                             (hw_ray){origin, hw_mat3_apply(frame, rays->sky[index]), 0, reach});
 }
 
-static void probe_pixel(view *work, size_t x, size_t y) {
-    hw_ray ray = hw_camera_ray(work->camera, (double)x + 0.5, (double)y + 0.5);
+static void glance_from_pixel(view *work, size_t x, size_t y) {
+    size_t pixel = y * work->camera->width + x;
+    work->hits[pixel] = hw_world_cast(work->world, middle_ray(work, x, y));
     hw_surface surface;
-    bool found = false;
-    for (int layer = 0; layer < MAX_LAYERS && !found && next_surface(work, &ray, &surface);
-         layer++) {
-        found = surface.opacity >= 0.5;
+    bool found = find_lit_surface(work, x, y, &surface);
+    probe result = found ? probe_of(work, &surface) : (probe){0};
+    unsigned glance = 0;
+    for (source from = 0; from < SOURCE_COUNT; from++) {
+        bool seen = !found || is_seen(work, &surface, from, x, y, 0);
+        result.seen.of[from] = seen;
+        glance |= (unsigned)seen << from;
     }
-    probe result = {0};
-    if (found || find_floor(work, ray, &surface)) {
-        // A stride spreads each row and column of the window over all the directions.
-        size_t place = (y % WINDOW * WINDOW + x % WINDOW) * 7 % ((size_t)WINDOW * WINDOW);
-        result = probe_of(work, &surface);
-        result.seen = measure_light(work, &surface, place);
+    work->probes[pixel] = result;
+    work->glances[pixel] = (uint8_t)glance;
+}
+
+// The pixels around one, moved to lie within the picture.
+typedef struct window {
+    size_t left, right, top, bottom;
+} window;
+
+static window window_at(const hw_camera *camera, size_t x, size_t y) {
+    size_t right = hw_min_size(hw_max_size(x + WINDOW / 2 + 1, WINDOW), camera->width);
+    size_t bottom = hw_min_size(hw_max_size(y + WINDOW / 2 + 1, WINDOW), camera->height);
+    return (window){right - hw_min_size(right, WINDOW), right, bottom - hw_min_size(bottom, WINDOW),
+                    bottom};
+}
+
+// Where a whole window agrees, as in open light or deep shadow, more rays would say the same.
+static void probe_pixel(view *work, size_t x, size_t y) {
+    size_t width = work->camera->width;
+    window around = window_at(work->camera, x, y);
+    // The faint rim of the floor's shade would show the rays that were spared.
+    unsigned disputed = work->hits[y * width + x].instance ? 0 : 1U << SKY;
+    for (size_t row = around.top; row < around.bottom; row++) {
+        for (size_t column = around.left; column < around.right; column++) {
+            disputed |= work->glances[row * width + column] ^ work->glances[y * width + x];
+        }
     }
-    work->probes[y * work->camera->width + x] = result;
+    hw_surface surface;
+    if (!disputed || !find_lit_surface(work, x, y, &surface)) {
+        return;
+    }
+    size_t rays = fan_for(work, &surface)->rays;
+    for (source from = 0; from < SOURCE_COUNT; from++) {
+        if (disputed >> from & 1) {
+            float *seen = &work->probes[y * width + x].seen.of[from];
+            for (size_t ray = 1; ray < rays; ray++) {
+                *seen += (float)is_seen(work, &surface, from, x, y, ray);
+            }
+            *seen /= (float)rays;
+        }
+    }
 }
 
 // The mean of the probes around a pixel that are on the same surface.
@@ -160,14 +225,11 @@ static light gather_light(const view *work, const hw_surface *surface, size_t x,
     const float min_cosine = 0.8F;
     probe here = probe_of(work, surface);
     float tolerance = (float)(3 * surface->hit.t * camera->pixel_size / camera->extent);
-    size_t left = hw_min_size(x - hw_min_size(x, WINDOW / 2),
-                              camera->width - hw_min_size(camera->width, WINDOW));
-    size_t top = hw_min_size(y - hw_min_size(y, WINDOW / 2),
-                             camera->height - hw_min_size(camera->height, WINDOW));
+    window around = window_at(camera, x, y);
     light sum = {0};
     float count = 0;
-    for (size_t row = top; row < hw_min_size(top + WINDOW, camera->height); row++) {
-        for (size_t column = left; column < hw_min_size(left + WINDOW, camera->width); column++) {
+    for (size_t row = around.top; row < around.bottom; row++) {
+        for (size_t column = around.left; column < around.right; column++) {
             const probe *other = &work->probes[row * camera->width + column];
             float cosine = 0;
             float height = 0;
@@ -176,13 +238,13 @@ static light gather_light(const view *work, const hw_surface *surface, size_t x,
                 height += here.normal[k] * (other->position[k] - here.position[k]);
             }
             if (cosine > min_cosine && fabsf(height) < tolerance) {
-                sum.sky += other->seen.sky;
-                sum.sun += other->seen.sun;
+                sum.of[SKY] += other->seen.of[SKY];
+                sum.of[SUN] += other->seen.of[SUN];
                 count++;
             }
         }
     }
-    return count > 0 ? (light){sum.sky / count, sum.sun / count} : (light){1, 1};
+    return count > 0 ? (light){{sum.of[SKY] / count, sum.of[SUN] / count}} : (light){{1, 1}};
 }
 
 // The highlight of a light, by the GGX distribution.
@@ -212,8 +274,8 @@ static hw_vec3 shade(const view *work, const hw_surface *surface, light seen) {
         hw_finish_at(&work->textures, surface, surface->hit.t * work->camera->pixel_size);
     hw_vec3 to_eye = hw_normalize(hw_sub(work->camera->position, surface->position));
     // Light that bounces keeps hollows from going black.
-    double open = (0.3 + 0.7 * seen.sky) * finish.occlusion;
-    double sun = SUN_POWER * seen.sun * hw_max(hw_dot(finish.normal, work->sun), 0);
+    double open = (0.3 + 0.7 * seen.of[SKY]) * finish.occlusion;
+    double sun = SUN_POWER * seen.of[SUN] * hw_max(hw_dot(finish.normal, work->sun), 0);
     double fill = FILL_POWER * open * hw_max(hw_dot(finish.normal, work->fill), 0);
     double sky = SKY_POWER * open * (0.8 + 0.2 * finish.normal.z);
     double gloss = sun * highlight(&finish, to_eye, work->sun) +
@@ -232,21 +294,21 @@ static hw_vec3 shade(const view *work, const hw_surface *surface, light seen) {
     return hw_v3(compress(color.x), compress(color.y), compress(color.z));
 }
 
-// The colour along a ray through a pixel, offset within it from 0 to 1.
-static hw_vec3 trace(const view *work, size_t x, size_t y, double across, double down) {
-    hw_ray ray = hw_camera_ray(work->camera, (double)x + across, (double)y + down);
+// The colour along a ray through a pixel, from its first hit.
+static hw_vec3 trace(const view *work, size_t x, size_t y, hw_ray ray, hw_world_hit hit) {
     hw_vec3 color = {0};
     double through = 1;
     hw_surface surface;
-    for (int layer = 0; layer < MAX_LAYERS && through > 0 && next_surface(work, &ray, &surface);
-         layer++) {
+    for (int layer = 0; layer < MAX_LAYERS && hit.instance; layer++) {
+        surface = hw_surface_at(&work->textures, ray, hit);
         hw_vec3 shaded = shade(work, &surface, gather_light(work, &surface, x, y));
         color = hw_add_scaled(color, shaded, through * surface.opacity);
         through *= 1 - surface.opacity;
+        hit = through > 0 ? next_hit(work, ray, hit) : (hw_world_hit){0};
     }
     if (through > 0 && find_floor(work, ray, &surface)) {
         light seen = gather_light(work, &surface, x, y);
-        through *= 1 - 0.5 * (1 - seen.sky) - 0.27 * (1 - seen.sun);
+        through *= 1 - 0.5 * (1 - seen.of[SKY]) - 0.27 * (1 - seen.of[SUN]);
     }
     return hw_add_scaled(color, BACKDROP, through);
 }
@@ -258,7 +320,8 @@ static void store(const view *work, hw_vec3 color, uint8_t *rgb) {
 }
 
 static void draft_pixel(view *work, size_t x, size_t y) {
-    store(work, trace(work, x, y, 0.5, 0.5), work->draft[y * work->camera->width + x]);
+    size_t pixel = y * work->camera->width + x;
+    store(work, trace(work, x, y, middle_ray(work, x, y), work->hits[pixel]), work->draft[pixel]);
 }
 
 static bool is_on_edge(const view *work, size_t x, size_t y) {
@@ -288,13 +351,17 @@ static void refine_pixel(view *work, size_t x, size_t y) {
     for (size_t i = 0; i < work->samples; i++) {
         double down = 0.5 + (double)i * (sqrt(5) - 1) / 2;
         double across = ((double)i + 0.5) / (double)work->samples;
-        sum = hw_add(sum, trace(work, x, y, across, down - floor(down)));
+        hw_ray ray =
+            hw_camera_ray(work->camera, (double)x + across, (double)y + down - floor(down));
+        sum = hw_add(sum, trace(work, x, y, ray, hw_world_cast(work->world, ray)));
     }
     store(work, hw_scale(sum, 1 / (double)work->samples), rgba);
 }
 
-static void (*const PASSES[])(view *work, size_t x, size_t y) = {probe_pixel, draft_pixel,
-                                                                 refine_pixel};
+static void (*const PASSES[])(view *work, size_t x, size_t y) = {glance_from_pixel, probe_pixel,
+                                                                 draft_pixel, refine_pixel};
+
+enum { PASS_COUNT = HW_COUNT_OF(PASSES) };
 
 typedef struct pass {
     view *work;
@@ -306,7 +373,7 @@ static void run_row(hw_task *task, hw_arena *out, size_t y, void *user) {
     const pass *current = user;
     const hw_camera *camera = current->work->camera;
     double passes_done = (double)current->number + (double)y / (double)camera->height;
-    hw_progress(task, "render", passes_done / 3);
+    hw_progress(task, "render", passes_done / PASS_COUNT);
     for (size_t x = 0; x < camera->width; x++) {
         PASSES[current->number](current->work, x, y);
     }
@@ -321,14 +388,15 @@ void hw_trace_view(hw_task *task, const hw_world *world, const hw_camera *camera
         .camera = camera,
         .textures = hw_load_textures(scratch, world, max_side),
         .samples = samples,
-
+        .hits = HW_ALLOC(scratch, hw_world_hit, camera->width * camera->height),
+        .glances = HW_ALLOC(scratch, uint8_t, camera->width * camera->height),
         .probes = HW_ALLOC(scratch, probe, camera->width * camera->height),
         .draft = hw_alloc(scratch, camera->width * camera->height, 3),
         .picture = picture,
         .left = left,
     };
     set_lights(scratch, &work);
-    for (size_t number = 0; number < HW_COUNT_OF(PASSES); number++) {
+    for (size_t number = 0; number < PASS_COUNT; number++) {
         hw_parallel_for(task, NULL, camera->height, run_row, &(pass){&work, number});
     }
     hw_scratch_end(scratch);
