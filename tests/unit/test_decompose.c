@@ -5,6 +5,7 @@
 #include "geometry/hull.h"
 #include "geometry/solid.h"
 #include "process/decompose/decompose.h"
+#include "process/decompose/tally.h"
 
 static const double RING = 0.75, TUBE = 0.25; // A torus whose longest side is 2.
 
@@ -100,6 +101,79 @@ TASK_TEST(a_bin_is_its_five_walls) {
     hw_hulls hulls = checked(arena, &bin, &options);
     assert_int_equal(hulls.count, 5);
     assert_near(total_volume(hulls), 2 * 1.6 - 1.7 * 1.3 * 0.85, 0.01);
+}
+
+TASK_TEST(fillets_do_not_tilt_a_drawer_s_walls) {
+    const double fillet = 0.018;
+    const hw_vec3 inside = {0.85, 0.65, -0.35}; // A corner of the floor.
+    hw_mesh pieces[5] = {make_bin(arena, 0.15)};
+    for (int i = 0; i < 4; i++) {
+        hw_vec3 outward = hw_scale(hw_unit_axis(i / 2), i % 2 ? 1 : -1), corners[6];
+        for (int k = 0; k < 6; k++) {
+            hw_vec3 end = hw_add_scaled(outward, hw_unit_axis(1 - i / 2), k % 2 ? 1 : -1);
+            corners[k] =
+                hw_v3(end.x * inside.x, end.y * inside.y, inside.z + (k / 2 == 1) * fillet);
+            corners[k] = hw_add_scaled(corners[k], outward, k / 2 == 2 ? -fillet : 0);
+        }
+        pieces[i + 1] = hw_convex_hull(arena, corners, 6);
+    }
+    hw_mesh drawer = hw_mesh_concatenate(arena, pieces, 5);
+    hw_options options = hw_default_options();
+    for (options.decompose.seed = 0; options.decompose.seed < 4; options.decompose.seed++) {
+        hw_hulls hulls = checked(arena, &drawer, &options);
+        assert_int_equal(hulls.count, 5);
+        assert_true(hulls.error < 2.5 * fillet);
+    }
+}
+
+// Four holes, each just too wide to fill. Slicing the plate thinner would leave them in every
+// slice.
+TASK_TEST(a_plate_is_cut_through_its_holes) {
+    hw_mesh bars[6];
+    const double edges[] = {-1, -0.61, -0.39, 0.39, 0.61, 1};
+    for (size_t i = 0; i < 3; i++) {
+        double from = edges[2 * i], to = edges[2 * i + 1];
+        bars[i] = make_box(arena, hw_v3(from, -1, -0.1), hw_v3(to, 1, 0.1));
+        bars[i + 3] = make_box(arena, hw_v3(-1, from, -0.1), hw_v3(1, to, 0.1));
+    }
+    hw_mesh plate = hw_mesh_concatenate(arena, bars, 6);
+    hw_options options = hw_default_options();
+    for (options.decompose.seed = 0; options.decompose.seed < 4; options.decompose.seed++) {
+        assert_in_range(checked(arena, &plate, &options).count, 3, 9);
+    }
+}
+
+// Samples in separate groups, each of which sees only itself, need a hull for each group.
+TASK_TEST(the_estimate_counts_separate_groups_exactly) {
+    hw_random random = {9};
+    for (uint32_t trial = 0; trial < 200; trial++) {
+        uint32_t groups[HW_SAMPLES], sides_of_group[40] = {0};
+        hw_sample_set seen[HW_SAMPLES + 1] = {0}, above = {0};
+        for (int i = 0; i < HW_SAMPLES; i++) {
+            groups[i] = hw_random_below(&random, 1 + trial % 40);
+            bool is_above = i == 0 || (i > 1 && hw_random_below(&random, 200) < trial);
+            above.words[i / 64] |= (uint64_t)is_above << i % 64;
+            sides_of_group[groups[i]] |= 1U << is_above;
+        }
+        for (int i = 0; i < HW_SAMPLES * HW_SAMPLES; i++) {
+            int row = i / HW_SAMPLES, column = i % HW_SAMPLES;
+            seen[row].words[column / 64] |= (uint64_t)(groups[row] == groups[column])
+                                            << column % 64;
+        }
+        hw_tally others;
+        hw_division division;
+        float hulls[2];
+        hw_tally_others(&others, seen);
+        hw_divide_samples(&division, above);
+        hw_estimate_hulls(seen, &others, &division, hulls);
+        for (int side = 0; side < 2; side++) {
+            uint32_t expected = 0;
+            for (int group = 0; group < 40; group++) {
+                expected += sides_of_group[group] >> side & 1;
+            }
+            assert_near(hulls[side], expected, expected == 1 ? 0 : 1e-3);
+        }
+    }
 }
 
 // A chord of the hole's circle is 0.1 deep over 74 degrees, so five hulls is the least.
@@ -287,6 +361,9 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_box_is_its_own_hull),
         cmocka_unit_test(a_bin_is_its_five_walls),
+        cmocka_unit_test(fillets_do_not_tilt_a_drawer_s_walls),
+        cmocka_unit_test(a_plate_is_cut_through_its_holes),
+        cmocka_unit_test(the_estimate_counts_separate_groups_exactly),
         cmocka_unit_test(a_torus_takes_few_hulls_at_each_threshold),
         cmocka_unit_test(the_threshold_holds_on_random_heaps),
         cmocka_unit_test(degenerate_soups_take_few_hulls),

@@ -7,10 +7,13 @@
 
 // Far more than rounding error, and far less than any threshold.
 static const double FACE_CLEARANCE = 2e-5;
+static const double RAISE = 0.2; // Of the threshold.
 
 enum {
     STATIONS = 8, // Planes along each axis.
     FACES = 80,
+    RAISED_FACES = 32,
+    RAISES = 2,
     BISECTORS = 80,
     CUTS_PER_TASK = 32,
     CLIMBS = 4,
@@ -22,7 +25,8 @@ enum {
 
 // In hulls. The cost of any cut favours even ones, and a cut along a face leaves no wedge of empty
 // space, which the samples are too sparse to show.
-static const float CUT_COST = 0.8F, FACE_BONUS = 0.3F, FIT_BONUS = 0.08F;
+static const float CUT_COST = 0.8F, FIT_BONUS = 0.08F;
+static const float ORIGIN_BONUS[] = {[HW_CUT_ON_FACE] = 0.3F, [HW_CUT_ABOVE_FACE] = 0.15F};
 static const float MOST_FOR_TWO = 1.6F; // A side with a higher estimate is seldom two hulls.
 static const float LEVEL_WEIGHTS[HW_SIGHT_LEVELS] = {1, 0.3F, 0.15F};
 static const double LARGEST_TURN = 0.4; // Of a plane in a climb, in radians.
@@ -70,7 +74,7 @@ HW_INLINE size_t least_hulls(const judge *j, const hw_cut *cut) {
 // How much the estimate rises, less what the cut is worth beyond it.
 HW_INLINE float measure_rise(const judge *j, const hw_cut *cut, const hw_division *sides,
                              int levels) {
-    float rise = CUT_COST - j->whole[0] - (cut->on_face ? FACE_BONUS : 0);
+    float rise = CUT_COST - j->whole[0] - ORIGIN_BONUS[cut->origin];
     for (int side = 0; side < 2; side++) {
         rise += cut->pieces[side] - (cut->pieces[side] == 1 ? FIT_BONUS : 0);
     }
@@ -127,8 +131,8 @@ static void rate_range(size_t begin, size_t end, void *user) {
     }
 }
 
-static void add_plane(judge *j, hw_vec3 normal, double offset, bool on_face) {
-    j->cuts[j->count++] = (hw_cut){.plane = {normal, offset}, .on_face = on_face};
+static void add_plane(judge *j, hw_vec3 normal, double offset, hw_cut_origin origin) {
+    j->cuts[j->count++] = (hw_cut){.plane = {normal, offset}, .origin = origin};
 }
 
 static void add_stations(judge *j, hw_vec3 normal, hw_random *random) {
@@ -140,7 +144,7 @@ static void add_stations(judge *j, hw_vec3 normal, hw_random *random) {
     }
     double phase = 0.25 + 0.5 * hw_random_real(random);
     for (int i = 0; i < STATIONS; i++) {
-        add_plane(j, normal, low + (high - low) * (i + phase) / STATIONS, false);
+        add_plane(j, normal, low + (high - low) * (i + phase) / STATIONS, HW_CUT_FREE);
     }
 }
 
@@ -162,11 +166,23 @@ static void add_faces(judge *j, bool along_axes_only) {
         for (size_t k = first; k < j->count && !known; k++) {
             known = fabs(j->cuts[k].plane.offset - offset) < FACE_CLEARANCE &&
                     hw_dot(j->cuts[k].plane.normal, normal) > 1 - 1e-8;
-            j->cuts[k].on_face |= known;
+            j->cuts[k].origin = known ? HW_CUT_ON_FACE : j->cuts[k].origin;
         }
         if (!known) {
-            add_plane(j, normal, offset, false);
+            add_plane(j, normal, offset, HW_CUT_FREE);
         }
+    }
+}
+
+// A fillet or chamfer beside a flat face would leave a strip of it on the wrong side of its plane.
+static void add_raised_faces(judge *j, double threshold) {
+    for (size_t i = 0, count = j->count, raised = 0; i < count && raised < RAISED_FACES; i++) {
+        const hw_cut *face = &j->cuts[i];
+        for (int step = 1; step <= RAISES && face->origin == HW_CUT_ON_FACE; step++) {
+            add_plane(j, face->plane.normal, face->plane.offset + step * RAISE * threshold,
+                      HW_CUT_ABOVE_FACE);
+        }
+        raised += face->origin == HW_CUT_ON_FACE;
     }
 }
 
@@ -192,7 +208,8 @@ static void add_bisectors(judge *j, size_t count, hw_random *random) {
             hw_vec3 from = hw_sample_position(j->sight, a), to = hw_sample_position(j->sight, b);
             hw_vec3 normal = hw_normalize(hw_sub(to, from));
             add_plane(j, normal,
-                      hw_dot(normal, hw_lerp(from, to, 0.2 + 0.6 * hw_random_real(random))), false);
+                      hw_dot(normal, hw_lerp(from, to, 0.2 + 0.6 * hw_random_real(random))),
+                      HW_CUT_FREE);
             count--;
         }
     }
@@ -203,7 +220,8 @@ static bool alike(const hw_cut *a, const hw_cut *b, int margin) {
     for (int w = 0; w < HW_SET_WORDS; w++) {
         differing += __builtin_popcountll(a->above.words[w] ^ b->above.words[w]);
     }
-    return a->on_face == b->on_face && (differing <= margin || differing >= HW_SAMPLES - margin);
+    return (a->origin == HW_CUT_ON_FACE) == (b->origin == HW_CUT_ON_FACE) &&
+           (differing <= margin || differing >= HW_SAMPLES - margin);
 }
 
 // Moves the cheapest cuts that are not alike to the front, in order, and returns how many.
@@ -273,8 +291,10 @@ static void climb_range(size_t begin, size_t end, void *user) {
     }
 }
 
-static void list_planes(judge *j, bool along_axes_only, size_t bisectors, hw_random *random) {
+static void list_planes(judge *j, const hw_problem *problem, size_t bisectors, hw_random *random) {
+    bool along_axes_only = problem->boxes;
     add_faces(j, along_axes_only);
+    add_raised_faces(j, problem->threshold);
     hw_mat3 axes = principal_axes(j->sight);
     for (int axis = 0; axis < 3; axis++) {
         add_stations(j, hw_unit_axis(axis), random);
@@ -289,9 +309,10 @@ size_t hw_propose_cuts(hw_task *task, const hw_problem *problem, const hw_sight 
     double breadth = sqrt(problem->effort);
     size_t bisectors = (size_t)(BISECTORS * breadth);
     judge j = {sight, .avx2 = hw_use_avx2(task), .most = most,
-               .cuts = HW_ALLOC(scratch, hw_cut, 6 * STATIONS + FACES + bisectors)};
+               .cuts = HW_ALLOC(scratch, hw_cut,
+                                6 * STATIONS + FACES + RAISES * RAISED_FACES + bisectors)};
     HW_DISPATCH(j.avx2, rate_whole)(&j);
-    list_planes(&j, problem->boxes, bisectors, random);
+    list_planes(&j, problem, bisectors, random);
     hw_parallel_ranges(task, j.count, CUTS_PER_TASK, rate_range, &j);
 
     size_t count = select_best(j.cuts, j.count, CLIMBS, CLIMB_MARGIN);

@@ -4,9 +4,15 @@
 
 #include "process/decompose/sight.h"
 
+typedef enum hw_cut_origin {
+    HW_CUT_FREE,
+    HW_CUT_ON_FACE,    // The plane extends a flat face of the part,
+    HW_CUT_ABOVE_FACE, // or lies a little way out from one.
+} hw_cut_origin;
+
 typedef struct hw_cut {
     hw_plane plane;
-    bool on_face; // The plane extends a flat face of the part.
+    hw_cut_origin origin;
     hw_sample_set above;
     float pieces[2]; // An estimate of the hulls that each side needs: 1 when all see each other.
     size_t least;    // The hulls that both need at the least, counting no further than 4.

@@ -21,19 +21,24 @@ static hw_part_list one_part(hw_arena *out, hw_part part) {
     return (hw_part_list){HW_COPY(out, hw_part, &part, 1), 1, 1};
 }
 
+// A part from cover_whole owes nothing to the proxy.
+static hw_part_list adopt_whole(hw_arena *out, hw_problem *problem, hw_part whole) {
+    problem->surface = (hw_surface){whole.surface, 0};
+    return one_part(out, whole);
+}
+
 static hw_part_list find_parts(hw_task *task, hw_arena *out, hw_problem *problem,
                                const hw_decompose_options *options) {
+    if (options->max_convex_hull == 1) {
+        return adopt_whole(out, problem, cover_whole(out, problem));
+    }
     hw_part whole = hw_whole_part(out, problem, &problem->surface.mesh);
     hw_cover_part(out, problem, &whole);
     hw_check_part(problem, &whole);
-    if (whole.fits || options->max_convex_hull == 1) {
+    if (whole.fits) {
         hw_part fine = cover_whole(out, problem);
         hw_check_part(problem, &fine);
-        if (whole.fits && !fine.fits) {
-            return one_part(out, whole);
-        }
-        problem->surface = (hw_surface){fine.surface, 0};
-        return one_part(out, fine);
+        return fine.fits ? adopt_whole(out, problem, fine) : one_part(out, whole);
     }
     uint64_t seed = (uint64_t)options->seed;
     hw_progress(task, "decompose", 0.1);

@@ -15,6 +15,8 @@ enum {
     LARGEST_GROUP = 3,
     MOST_ROUNDS = 3,
     PARTS_PER_ROUND = 6,
+    PASSES = 2, // Of each move in a round.
+    LAST_PASSES = 5,
     PARTNERS = 3, // A part is grouped with this many of its neighbours.
 };
 
@@ -228,8 +230,8 @@ hw_part_list hw_recut_parts(hw_task *task, hw_arena *out, const hw_problem *prob
         move reshape = round < rounds ? (move){3, 3, FIRST_SLACK * (1 - 0.5 * round / rounds)}
                                       : (move){2, 2, -LEAST_GAIN};
         // A pass takes each part once, and so reaches only some of the groups.
-        for (int pass = 0; pass < 4; pass++) {
-            make_pass(task, &s, pass < 2 ? drop_one : reshape);
+        for (int pass = 0; pass < PASSES + (round < rounds ? PASSES : LAST_PASSES); pass++) {
+            make_pass(task, &s, pass < PASSES ? drop_one : reshape);
         }
     }
     return s.best;

@@ -130,11 +130,13 @@ static trial choose_cut(search *s, hw_budget budget, hw_random *random) {
     hw_arena *scratch = hw_scratch_begin(s->task);
     hw_cut cuts[TRIALS];
     size_t count = 0;
-    s->sight = hw_survey_part(scratch, s->problem, s->part, HW_SAMPLES, random);
-    // Where no chord is deep, the samples cannot tell why the part does not fit.
     bool guided =
-        budget.pieces != SIZE_MAX ||
-        (s->sight->has_deep_chord && budget.misses < (s->problem->boxes ? 1 : SAMPLE_MISSES));
+        budget.pieces != SIZE_MAX || budget.misses < (s->problem->boxes ? 1 : SAMPLE_MISSES);
+    if (guided) {
+        s->sight = hw_survey_part(scratch, s->problem, s->part, HW_SAMPLES, random);
+        // Where no chord is deep, the samples cannot tell why the part does not fit.
+        guided = budget.pieces != SIZE_MAX || s->sight->has_deep_chord;
+    }
     if (guided && (budget.pieces > 2 || hw_makes_two_groups(s->sight, hw_all_samples(s->sight)))) {
         count = hw_propose_cuts(s->task, s->problem, s->sight, budget.pieces, random, cuts, TRIALS);
     }
