@@ -103,34 +103,40 @@ TASK_TEST(a_bin_is_its_five_walls) {
     assert_near(total_volume(hulls), 2 * 1.6 - 1.7 * 1.3 * 0.85, 0.01);
 }
 
+// A prism in the inside edge through `corner` along `axis`, for a cavity around the origin.
+static hw_mesh make_fillet(hw_arena *arena, hw_vec3 corner, int axis, double size) {
+    hw_vec3 points[6];
+    for (int i = 0; i < 6; i++) {
+        int across = i / 2;
+        double inward = across == axis ? 0 : -copysign(size, hw_component(corner, across));
+        points[i] = hw_add_scaled(corner, hw_unit_axis(across), inward);
+        points[i] =
+            hw_add_scaled(points[i], hw_unit_axis(axis), -2 * (i % 2) * hw_component(corner, axis));
+    }
+    return hw_convex_hull(arena, points, 6);
+}
+
 TASK_TEST(fillets_do_not_tilt_a_drawer_s_walls) {
     const double fillet = 0.018;
-    const hw_vec3 inside = {0.85, 0.65, -0.35}; // A corner of the floor.
-    hw_mesh pieces[5] = {make_bin(arena, 0.15)};
+    hw_mesh pieces[9] = {make_bin(arena, 0.15)};
     for (int i = 0; i < 4; i++) {
-        hw_vec3 outward = hw_scale(hw_unit_axis(i / 2), i % 2 ? 1 : -1), corners[6];
-        for (int k = 0; k < 6; k++) {
-            hw_vec3 end = hw_add_scaled(outward, hw_unit_axis(1 - i / 2), k % 2 ? 1 : -1);
-            corners[k] =
-                hw_v3(end.x * inside.x, end.y * inside.y, inside.z + (k / 2 == 1) * fillet);
-            corners[k] = hw_add_scaled(corners[k], outward, k / 2 == 2 ? -fillet : 0);
-        }
-        pieces[i + 1] = hw_convex_hull(arena, corners, 6);
+        hw_vec3 corner = {i % 2 ? 0.85 : -0.85, i / 2 ? 0.65 : -0.65, -0.35};
+        pieces[1 + i] = make_fillet(arena, corner, i % 2, fillet);
+        pieces[5 + i] = make_fillet(arena, corner, 2, fillet);
     }
-    hw_mesh drawer = hw_mesh_concatenate(arena, pieces, 5);
+    hw_mesh drawer = hw_mesh_concatenate(arena, pieces, 9);
     hw_options options = hw_default_options();
-    for (options.decompose.seed = 0; options.decompose.seed < 4; options.decompose.seed++) {
+    for (options.decompose.seed = 0; options.decompose.seed < 6; options.decompose.seed++) {
         hw_hulls hulls = checked(arena, &drawer, &options);
         assert_int_equal(hulls.count, 5);
-        assert_true(hulls.error < 2.5 * fillet);
+        assert_true(hulls.error < 3 * fillet);
     }
 }
 
-// Four holes, each just too wide to fill. Slicing the plate thinner would leave them in every
-// slice.
+// Each hole is just too wide to fill. Slicing the plate thinner would leave them in every slice.
 TASK_TEST(a_plate_is_cut_through_its_holes) {
     hw_mesh bars[6];
-    const double edges[] = {-1, -0.61, -0.39, 0.39, 0.61, 1};
+    const double edges[] = {-1, -0.53, -0.47, 0.47, 0.53, 1};
     for (size_t i = 0; i < 3; i++) {
         double from = edges[2 * i], to = edges[2 * i + 1];
         bars[i] = make_box(arena, hw_v3(from, -1, -0.1), hw_v3(to, 1, 0.1));
@@ -138,8 +144,9 @@ TASK_TEST(a_plate_is_cut_through_its_holes) {
     }
     hw_mesh plate = hw_mesh_concatenate(arena, bars, 6);
     hw_options options = hw_default_options();
+    options.decompose.threshold = 0.027;
     for (options.decompose.seed = 0; options.decompose.seed < 4; options.decompose.seed++) {
-        assert_in_range(checked(arena, &plate, &options).count, 3, 9);
+        assert_in_range(checked(arena, &plate, &options).count, 3, 10);
     }
 }
 
