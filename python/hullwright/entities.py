@@ -6,11 +6,11 @@ Everything is in SI units and radians, with Z up, and quaternions are (w, x, y, 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from operator import attrgetter
-from typing import TYPE_CHECKING, Protocol, TypeVar, overload
+from typing import TYPE_CHECKING, Generic, Protocol, TypeVar, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -106,9 +106,10 @@ def _view_material(owner: CData, material: CData) -> SurfaceMaterial:
 class _Part:
     """Adding and building move the library's structs, so a part finds its own again at each use."""
 
-    def __init__(self, scene: Scene, find: Callable[[], CData]) -> None:
-        self._scene = scene
-        self._find = find
+    _scene: Scene
+
+    def _find(self) -> CData:
+        raise NotImplementedError
 
     @property
     def name(self) -> str:
@@ -121,6 +122,12 @@ class _Part:
 
 class Geom(_Part):
     """A shape that is drawn or that collides."""
+
+    def __init__(self, link: Link, role: str, index: int) -> None:
+        self._scene, self._link, self._role, self._index = link._scene, link, role, index
+
+    def _find(self) -> CData:
+        return getattr(self._link._find(), self._role)[self._index]
 
     @property
     def type(self) -> str:
@@ -226,9 +233,12 @@ class Link(_Part):
     """A rigid body."""
 
     def __init__(self, entity: Entity, index: int) -> None:
-        super().__init__(entity._scene, lambda: entity._find().links[index])
+        self._scene = entity._scene
         self.entity = entity
         self.idx_local = index
+
+    def _find(self) -> CData:
+        return self.entity._find().links[self.idx_local]
 
     @property
     def parent(self) -> Link | None:
@@ -275,18 +285,15 @@ class Link(_Part):
     @property
     def geoms(self) -> list[Geom]:
         """Those that collide."""
-        return [self._geom("collision_geoms", i) for i in range(self._find().collision_geom_count)]
+        return [Geom(self, "collision_geoms", i) for i in range(self._find().collision_geom_count)]
 
     @property
     def vgeoms(self) -> list[Geom]:
         """Those that are drawn."""
-        return [self._geom("visual_geoms", i) for i in range(self._find().visual_geom_count)]
+        return [Geom(self, "visual_geoms", i) for i in range(self._find().visual_geom_count)]
 
     collision_geoms = geoms
     visual_geoms = vgeoms
-
-    def _geom(self, role: str, index: int) -> Geom:
-        return Geom(self._scene, lambda: getattr(self._find(), role)[index])
 
     @property
     def _body(self) -> Body:
@@ -346,9 +353,12 @@ class _Jointed(_Part):
 
 class Joint(_Jointed):
     def __init__(self, entity: Entity, index: int) -> None:
-        super().__init__(entity._scene, lambda: entity._find().joints[index])
+        self._scene = entity._scene
         self.entity = entity
         self.idx_local = index
+
+    def _find(self) -> CData:
+        return self.entity._find().joints[self.idx_local]
 
     def _dofs(self) -> list[CData]:
         joint = self._find()
@@ -390,13 +400,23 @@ class Joint(_Jointed):
 _Named = TypeVar("_Named", bound=_Part)
 
 
-def _find_named(kind: str, parts: Sequence[_Named], name: str) -> _Named:
-    matches = [part for part in parts if part.name == name]
-    matches = matches or [part for part in parts if part.name.endswith(f"/{name}")]
-    if len(matches) == 1:
-        return matches[0]
-    listed = ", ".join(part.name for part in matches or parts) or "none"
-    raise OptionError(f"{'several' if matches else 'no'} {kind}s are named {name!r}; there are {listed}")
+class _Directory(Generic[_Named]):
+    """Links or joints by their whole names, and by the ends of their paths."""
+
+    def __init__(self, kind: str, parts: Sequence[_Named]) -> None:
+        self._kind, self._parts = kind, parts
+        self._by_last_name: dict[str, list[_Named]] = {}
+        for part in parts:
+            self._by_last_name.setdefault(part.name.rpartition("/")[2], []).append(part)
+
+    def find(self, name: str) -> _Named:
+        candidates = self._by_last_name.get(name.rpartition("/")[2], [])
+        matches = [part for part in candidates if part.name == name]
+        matches = matches or [part for part in candidates if part.name.endswith(f"/{name}")]
+        if len(matches) == 1:
+            return matches[0]
+        listed = ", ".join(part.name for part in matches or self._parts) or "none"
+        raise OptionError(f"{'several' if matches else 'no'} {self._kind}s are named {name!r}; there are {listed}")
 
 
 class Entity(_Jointed):
@@ -407,9 +427,12 @@ class Entity(_Jointed):
     """
 
     def __init__(self, scene: Scene, index: int, vis_mode: str) -> None:
-        super().__init__(scene, lambda: scene._native.entities[index])
+        self._scene = scene
         self.idx = index
         self.vis_mode = vis_mode
+
+    def _find(self) -> CData:
+        return self._scene._native.entities[self.idx]
 
     @cached_property
     def links(self) -> list[Link]:
@@ -457,12 +480,20 @@ class Entity(_Jointed):
         particles = self._find().body.particles
         return view_particles(self._scene._native, particles) if particles else None
 
+    @cached_property
+    def _link_directory(self) -> _Directory[Link]:
+        return _Directory("link", self.links)
+
+    @cached_property
+    def _joint_directory(self) -> _Directory[Joint]:
+        return _Directory("joint", self.joints)
+
     def get_link(self, name: str) -> Link:
         """Takes a whole name, or the end of a prim path."""
-        return _find_named("link", self.links, name)
+        return self._link_directory.find(name)
 
     def get_joint(self, name: str) -> Joint:
-        return _find_named("joint", self.joints, name)
+        return self._joint_directory.find(name)
 
     def get_mass(self) -> float:
         if not self._find().built:

@@ -77,9 +77,8 @@ class Scene:
             try:
                 call(function, self._native, c_string(morph.file), native.pointer)
             finally:  # Ctrl-C, or a warning that is made an error, can follow a success.
-                for index in range(first, self._native.entity_count):
-                    self.entities.append(Entity(self, index, mode))
-                    self._is_built = False
+                self.entities += (Entity(self, index, mode) for index in range(first, self._native.entity_count))
+                self._is_built &= len(self.entities) == first
             return self.entities[first:]
 
     @property

@@ -104,8 +104,10 @@ void hw_glb_add_images(hw_glb *glb, const hw_scene *scene) {
     }
     const hw_image_file *files = hw_image_files(scratch, images.items, images.count, true);
     for (size_t i = 0; i < images.count; i++) {
+        const hw_map_value *first =
+            hw_map_find(&glb->images, (uintptr_t)images.items[files[i].first]);
         hw_map_find(&glb->images, (uintptr_t)images.items[i])->index =
-            add_image(glb, images.items[i], &files[i]);
+            files[i].first < i ? first->index : add_image(glb, images.items[i], &files[i]);
     }
     hw_scratch_end(scratch);
 }

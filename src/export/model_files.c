@@ -117,12 +117,13 @@ void hw_add_images(hw_model_files *files, const hw_image *const *images, size_t 
     }
     const hw_image_file *made = hw_image_files(scratch, distinct.items, distinct.count, allow_jpeg);
     for (size_t i = 0; i < distinct.count; i++) {
-        if (made[i].bytes.size > 0) {
+        const char *path = hw_image_asset(files, distinct.items[made[i].first]);
+        if (!path && made[i].bytes.size > 0) {
             const char *name = hw_path_stem(scratch, distinct.items[i]->name);
-            const char *path = hw_new_asset_path(files, name, made[i].extension);
+            path = hw_new_asset_path(files, name, made[i].extension);
             hw_add_asset(files, path, made[i].bytes);
-            hw_map_find(&files->images, (uintptr_t)distinct.items[i])->pointer = (void *)path;
         }
+        hw_map_find(&files->images, (uintptr_t)distinct.items[i])->pointer = (void *)path;
     }
     hw_scratch_end(scratch);
 }
@@ -220,9 +221,57 @@ hw_plain_look hw_geom_look(hw_model_files *files, const hw_geom *geom) {
 
 // Shapes
 
+enum { DRAWN_ARRAYS = 8 };
+
+// All that a geom's mesh is drawn from. What it lacks is empty.
+static void list_arrays(const hw_geom *geom, hw_bytes arrays[DRAWN_ARRAYS]) {
+    static const size_t WIDTHS[] = {3, 2, 4};
+    const hw_mesh *mesh = geom->mesh;
+    size_t corners_size = mesh->triangle_count * sizeof(hw_triangle);
+    *arrays++ = (hw_bytes){(const char *)mesh->vertices, mesh->vertex_count * sizeof(hw_vec3)};
+    *arrays++ = (hw_bytes){(const char *)mesh->triangles, corners_size};
+    hw_attributes given = geom->attributes ? *geom->attributes : (hw_attributes){0};
+    const hw_attribute kinds[] = {given.normals, given.uvs, given.colors};
+    for (size_t i = 0; i < HW_COUNT_OF(kinds); i++) {
+        size_t size = kinds[i].values ? kinds[i].count * WIDTHS[i] * sizeof(float) : 0;
+        *arrays++ = (hw_bytes){(const char *)kinds[i].values, size};
+        *arrays++ = (hw_bytes){(const char *)kinds[i].indices, kinds[i].indices ? corners_size : 0};
+    }
+}
+
+// The first geom whose mesh is drawn the same. Robots repeat a leg without instancing it, and users
+// add one file many times; a simulator would load every copy.
+static const hw_geom *find_alike(hw_model_files *files, const hw_geom *geom) {
+    const size_t most_hashed = 1 << 20;
+    hw_bytes own[DRAWN_ARRAYS], other[DRAWN_ARRAYS];
+    list_arrays(geom, own);
+    uint64_t hash = 0;
+    for (size_t i = 0; i < DRAWN_ARRAYS; i++) {
+        size_t size = hw_min_size(own[i].size, most_hashed);
+        hash = hw_hash_integer(hash + own[i].size) ^ hw_hash_bytes(own[i].data, size);
+    }
+    hw_map_value *first = hw_map_insert(files->arena, &files->drawn_by_hash, hash >> 1, NULL);
+    if (!first->pointer) {
+        return first->pointer = (void *)geom;
+    }
+    list_arrays(first->pointer, other);
+    for (size_t i = 0; i < DRAWN_ARRAYS; i++) {
+        if (own[i].size != other[i].size ||
+            (own[i].size > 0 && memcmp(own[i].data, other[i].data, own[i].size) != 0)) {
+            return geom;
+        }
+    }
+    return first->pointer;
+}
+
 hw_pieces hw_drawn_pieces(hw_model_files *files, const hw_geom *geom) {
     if (geom->type == HW_GEOM_MESH) {
-        return (hw_pieces){geom->mesh, 1, geom->attributes, geom->scale};
+        const void *key[] = {geom->mesh, geom->attributes};
+        hw_map_value *known =
+            hw_string_map_insert(files->arena, &files->drawn, (const void *)key, sizeof key, NULL);
+        known->pointer = known->pointer ? known->pointer : (void *)find_alike(files, geom);
+        const hw_geom *first = known->pointer;
+        return (hw_pieces){first->mesh, 1, first->attributes, geom->scale};
     }
     double key[] = {geom->type, geom->size.x, geom->size.y, geom->size.z};
     bool added;

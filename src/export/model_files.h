@@ -27,8 +27,8 @@ typedef struct hw_model_files {
     hw_stream model;    // Written after its assets.
     bool packed;        // Assets gather in `package`, and do not go to disk.
     HW_ARRAY(hw_usd_package_file) package;
-    hw_string_map names, meshes, primitives, compromise_index;
-    hw_map images, looks, decompositions;
+    hw_string_map names, meshes, drawn, primitives, compromise_index;
+    hw_map drawn_by_hash, images, looks, decompositions;
     HW_ARRAY(struct hw_compromise) compromises;
 } hw_model_files;
 

@@ -188,9 +188,10 @@ static hw_pixels decode_bytes(hw_arena *out, hw_bytes bytes, const hw_image *ima
     return (hw_pixels){rgba, image->width, image->height};
 }
 
-// All that an image's pixels depend on. Paths and names are no part of it.
+// All that an image's pixels depend on. Names are no part of it.
 typedef struct ingredients {
     hw_arena *arena;
+    bool by_path; // A file's path stands for its content, and no file is read.
     hw_image_set images;
     hw_text layout;
     HW_ARRAY(hw_bytes) parts;
@@ -219,11 +220,33 @@ static void list_ingredients(ingredients *all, const hw_image *result) {
             list_program(all, &recipe.tiles[tile]);
         }
         if (!image->recipe) {
-            hw_bytes bytes = stored_bytes(all->arena, image);
+            hw_bytes bytes = all->by_path && image->path
+                                 ? (hw_bytes){image->path, strlen(image->path) + 1}
+                                 : stored_bytes(all->arena, image);
             HW_PUSH(all->arena, &all->parts, bytes);
         }
     }
     HW_PUSH(all->arena, &all->parts, (hw_bytes){all->layout.items, all->layout.count});
+}
+
+size_t *hw_first_alike_images(hw_arena *out, const hw_image *const *images, size_t count) {
+    size_t *firsts = HW_ALLOC(out, size_t, count);
+    hw_arena *scratch = hw_scratch_begin(hw_arena_task(out));
+    hw_string_map known = {0};
+    hw_text key = {scratch};
+    for (size_t i = 0; i < count; i++) {
+        ingredients all = {scratch, true, .layout = {scratch}};
+        list_ingredients(&all, images[i]);
+        key.count = 0;
+        for (size_t k = 0; k < all.parts.count; k++) {
+            hw_append_bytes(&key, all.parts.items[k].data, all.parts.items[k].size);
+        }
+        bool added;
+        hw_map_value *first = hw_string_map_insert(scratch, &known, key.items, key.count, &added);
+        firsts[i] = first->index = added ? i : first->index;
+    }
+    hw_scratch_end(scratch);
+    return firsts;
 }
 
 static void compute_png(hw_task *task, hw_arena *out, void *result, const void *user) {
@@ -306,6 +329,7 @@ typedef struct batch {
     bool allow_jpeg;
     hw_pixels *pixels;
     hw_image_file *files;
+    const size_t *firsts;
 } batch;
 
 static void decode_item(hw_task *task, hw_arena *out, size_t index, void *user) {
@@ -342,6 +366,9 @@ static void convert_to_file(hw_task *task, void *user) {
 
 static void file_item(hw_task *task, hw_arena *out, size_t index, void *user) {
     batch *files = user;
+    if (files->firsts[index] != index) {
+        return;
+    }
     conversion work = {out, files->images[index], files->allow_jpeg,
                        .file = {.extension = ".png", .media_type = "image/png"}};
     attempt(task, work.image, convert_to_file, &work);
@@ -350,8 +377,13 @@ static void file_item(hw_task *task, hw_arena *out, size_t index, void *user) {
 
 hw_image_file *hw_image_files(hw_arena *out, const hw_image *const *images, size_t count,
                               bool allow_jpeg) {
-    batch work = {images, allow_jpeg, .files = HW_ALLOC(out, hw_image_file, count)};
+    batch work = {images, allow_jpeg, .files = HW_ALLOC(out, hw_image_file, count),
+                  .firsts = hw_first_alike_images(out, images, count)};
     hw_parallel_for(hw_arena_task(out), out, count, file_item, &work);
+    for (size_t i = 0; i < count; i++) {
+        work.files[i] = work.files[work.firsts[i]];
+        work.files[i].first = work.firsts[i];
+    }
     return work.files;
 }
 

@@ -26,6 +26,10 @@ typedef struct hw_image_set {
 // Returns the image's index, adding it if it is new.
 size_t hw_image_set_add(hw_arena *arena, hw_image_set *set, const hw_image *image);
 
+// For each image, the index of the first that is made in the same way from the same files. A scene
+// has such repeats when one file was added to it many times.
+size_t *hw_first_alike_images(hw_arena *out, const hw_image *const *images, size_t count);
+
 // Decodes each image of the set, in parallel.
 hw_pixels *hw_decode_images(hw_arena *out, const hw_image_set *set);
 
@@ -36,6 +40,7 @@ typedef struct hw_image_file {
     hw_bytes bytes;        // Empty, after a warning, for a damaged image.
     const char *extension; // ".png" or ".jpg".
     const char *media_type;
+    size_t first; // Of the images alike, whose file this one shares. It may be its own index.
 } hw_image_file;
 
 // The files for an exporter to write, made in parallel, in the order of `images`. A PNG, and a JPEG

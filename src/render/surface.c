@@ -29,10 +29,14 @@ static hw_pixels shrink(hw_arena *out, hw_pixels from, size_t factor) {
 typedef struct loading {
     hw_textures *textures;
     size_t max_side;
+    const size_t *firsts; // Of the images alike.
 } loading;
 
 static void load_image(hw_task *task, hw_arena *out, size_t index, void *user) {
     loading *work = user;
+    if (work->firsts[index] != index) {
+        return;
+    }
     const hw_image *image = work->textures->images.list.items[index];
     size_t factor = (hw_max_size(image->width, image->height) - 1) / work->max_side + 1;
     hw_pixels pixels = hw_decode_image(factor > 1 ? hw_scratch_begin(task) : out, image);
@@ -60,9 +64,14 @@ hw_textures hw_load_textures(hw_arena *out, const hw_world *world, size_t max_si
             }
         }
     }
-    textures.pixels = HW_ALLOC(out, hw_pixels, textures.images.list.count);
-    hw_parallel_for(hw_arena_task(out), out, textures.images.list.count, load_image,
-                    &(loading){&textures, max_side});
+    size_t count = textures.images.list.count;
+    textures.pixels = HW_ALLOC(out, hw_pixels, count);
+    loading work = {&textures, max_side,
+                    hw_first_alike_images(out, textures.images.list.items, count)};
+    hw_parallel_for(hw_arena_task(out), out, count, load_image, &work);
+    for (size_t i = 0; i < count; i++) {
+        textures.pixels[i] = textures.pixels[work.firsts[i]];
+    }
     return textures;
 }
 

@@ -1,5 +1,6 @@
 // The exporters through the public calls. tests/test_mjcf.py and its neighbours check what they
 // write against simulators and other readers.
+#include <glob.h>
 #include <unistd.h>
 
 #include "base/context.h"
@@ -121,6 +122,34 @@ TASK_TEST(hoists_a_free_joint_and_closes_a_sliding_loop) {
                         "/ca_weld");
 }
 
+static size_t count_files(const char *pattern) {
+    glob_t found;
+    size_t count = glob(pattern, 0, NULL, &found) == 0 ? found.gl_pathc : 0;
+    globfree(&found);
+    return count;
+}
+
+TASK_TEST(writes_a_repeated_mesh_or_image_once) {
+    const char *folder = temporary_folder(arena);
+    hw_context *context = make_context(arena, 1);
+    hw_scene *scene = load(arena, context, folder, false);
+    const char *other_uvs = hw_format(arena, "vt .5 .5\n%s", WEDGE);
+    const char *added[] = {hw_path_join(arena, folder, "robot.urdf"),
+                           hw_path_join(arena, folder, "wedge.obj"),
+                           write_text(arena, folder, "copy.obj", WEDGE),
+                           write_text(arena, folder, "other.obj", other_uvs)};
+    // The robot has a mirrored wedge and a box.
+    const size_t meshes[] = {2, 3, 3, 4};
+    for (size_t i = 0; i < HW_COUNT_OF(added); i++) {
+        assert_int_equal(hw_scene_add_stage(context, scene, added[i], NULL), HW_OK);
+        assert_int_equal(hw_scene_build(context, scene), HW_OK);
+        const char *path = hw_format(arena, "%s/%zu/m.xml", folder, i);
+        assert_int_equal(hw_scene_export(context, scene, path, NULL), HW_OK);
+        assert_int_equal(count_files(hw_format(arena, "%s/%zu/*/*.msh", folder, i)), meshes[i]);
+        assert_int_equal(count_files(hw_format(arena, "%s/%zu/*/*.png", folder, i)), 1);
+    }
+}
+
 TASK_TEST(refuses_bad_requests) {
     const char *folder = temporary_folder(arena), *path = hw_path_join(arena, folder, "out.xml");
     hw_context *context = make_context(arena, 1);
@@ -167,6 +196,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(writes_the_same_bytes_on_any_threads),
         cmocka_unit_test(hoists_a_free_joint_and_closes_a_sliding_loop),
+        cmocka_unit_test(writes_a_repeated_mesh_or_image_once),
         cmocka_unit_test(refuses_bad_requests),
         cmocka_unit_test(exports_an_empty_scene),
         cmocka_unit_test(leaves_nothing_when_memory_runs_out),
