@@ -1,17 +1,31 @@
 #include "geometry/edit.h"
 
+#include "base/simd.h"
+
 // A triangle has no direction when its height is below this share of its length.
-static const double FLAT_RATIO = 1e-6;
+static const float FLAT_RATIO = 1e-6F;
 
 // Triangles within which the two sides of a handle must meet.
 enum { HANDLE_SEARCH_SIZE = 2048 };
+
+// Makes two half-edges one edge. Either may be HW_NO_INDEX.
+static void join(hw_edit_mesh *mesh, uint32_t a, uint32_t b, bool creased) {
+    if (a != HW_NO_INDEX) {
+        mesh->opposite[a] = b;
+        mesh->creased[a] = creased;
+    }
+    if (b != HW_NO_INDEX) {
+        mesh->opposite[b] = a;
+        mesh->creased[b] = creased;
+    }
+}
 
 hw_edit_mesh hw_edit_begin(hw_arena *arena, const hw_oriented *surface) {
     hw_mesh split = hw_split_fans(arena, &surface->mesh, surface->opposite);
     size_t edge_count = 3 * split.triangle_count;
     size_t first_copy = surface->mesh.vertex_count;
     uint32_t *originals = HW_ALLOC(arena, uint32_t, split.vertex_count - first_copy);
-    hw_edit_mesh mesh = {.arena = arena,
+    hw_edit_mesh mesh = {.arena = arena, .avx2 = hw_use_avx2(hw_arena_task(arena)),
                          .vertex_count = split.vertex_count,
                          .vertex_capacity = split.vertex_count,
                          .points = (hw_vec3 *)split.vertices,
@@ -53,6 +67,42 @@ hw_edit_mesh hw_edit_copy(hw_arena *arena, const hw_edit_mesh *mesh) {
     copy.opposite = HW_COPY(arena, uint32_t, mesh->opposite, mesh->edge_count);
     copy.creased = HW_COPY(arena, bool, mesh->creased, mesh->edge_count);
     return copy;
+}
+
+hw_edit_mesh hw_edit_compact(hw_arena *arena, const hw_edit_mesh *mesh, uint32_t *numbers) {
+    size_t vertex_count = 0, edge_count = 3 * mesh->triangle_count;
+    for (size_t v = 0; v < mesh->vertex_count; v++) {
+        numbers[v] = (uint32_t)vertex_count;
+        vertex_count += mesh->leaving[v] != HW_NO_INDEX;
+    }
+    hw_edit_mesh compact = {.arena = arena, .avx2 = mesh->avx2,
+                            .vertex_count = vertex_count,
+                            .vertex_capacity = vertex_count,
+                            .points = HW_ALLOC(arena, hw_vec3, vertex_count),
+                            .leaving = HW_ALLOC(arena, uint32_t, vertex_count),
+                            .flags = HW_ALLOC(arena, uint8_t, vertex_count),
+                            .edge_capacity = edge_count,
+                            .tails = HW_ALLOC(arena, uint32_t, edge_count),
+                            .opposite = HW_ALLOC(arena, uint32_t, edge_count),
+                            .creased = HW_ALLOC(arena, bool, edge_count),
+                            .triangle_count = mesh->triangle_count};
+    hw_arena *scratch = hw_scratch_begin(hw_arena_task(arena));
+    uint32_t *firsts = HW_ALLOC(scratch, uint32_t, mesh->edge_count / 3);
+    for (uint32_t t = 0; t < mesh->edge_count / 3; t++) {
+        firsts[t] = (uint32_t)compact.edge_count;
+        for (uint32_t h = 3 * t; h < 3 * t + 3 && mesh->tails[h] != HW_NO_INDEX; h++) {
+            uint32_t v = mesh->tails[h], across = mesh->opposite[h];
+            uint32_t edge = (uint32_t)compact.edge_count++;
+            compact.tails[edge] = numbers[v];
+            compact.points[numbers[v]] = mesh->points[v];
+            compact.flags[numbers[v]] = mesh->flags[v];
+            compact.leaving[numbers[v]] = edge;
+            join(&compact, edge, across < h ? firsts[across / 3] + across % 3 : HW_NO_INDEX,
+                 mesh->creased[h]);
+        }
+    }
+    hw_scratch_end(scratch);
+    return compact;
 }
 
 void hw_edit_unpin(hw_edit_mesh *mesh) {
@@ -147,42 +197,94 @@ hw_vec3 hw_fan_normal(const hw_edit_mesh *mesh, const hw_fan *fan) {
     return sum;
 }
 
-bool hw_edit_keeps_facing(const hw_edit_mesh *mesh, const hw_fan *fan, uint32_t ignored,
-                          hw_vec3 position, double least_cosine) {
-    hw_vec3 centre = mesh->points[fan->centre], shift = hw_sub(position, centre);
-    if (hw_vec3_equal(centre, position)) {
-        return true;
-    }
-    bool kept = true;
-    hw_vec3 arm = hw_sub(mesh->points[fan->ring[0]], centre);
-    for (uint32_t i = 0; i < fan->count; i++) {
-        hw_vec3 next_arm = hw_sub(mesh->points[fan->ring[i + 1]], centre);
-        hw_vec3 base = hw_sub(next_arm, arm);
-        hw_vec3 before = hw_cross(arm, base), after = hw_cross(hw_sub(arm, shift), base);
-        double agreement = hw_dot(before, after), old_size = hw_length_squared(before);
-        double new_size = hw_length_squared(after), flat = FLAT_RATIO * hw_length_squared(base);
-        bool faces_same_way =
-            (new_size > flat * flat) &
-            (agreement * fabs(agreement) > least_cosine * least_cosine * old_size * new_size);
-        if (old_size <= flat * flat) {
-            faces_same_way = new_size <= flat * flat || hw_dot(after, hw_fan_normal(mesh, fan)) > 0;
-        }
-        kept &= (fan->ring[i] == ignored) | (fan->ring[i + 1] == ignored) | faces_same_way;
-        arm = next_arm;
-    }
-    return kept;
+// Eight vectors.
+typedef struct vec3x8 {
+    hw_f32x8 x, y, z;
+} vec3x8;
+
+typedef float f32x4 __attribute__((vector_size(16)));
+
+HW_INLINE vec3x8 sub8(vec3x8 a, vec3x8 b) {
+    return (vec3x8){a.x - b.x, a.y - b.y, a.z - b.z};
+}
+HW_INLINE hw_f32x8 dot8(vec3x8 a, vec3x8 b) {
+    return a.x * b.x + a.y * b.y + a.z * b.z;
+}
+HW_INLINE vec3x8 cross8(vec3x8 a, vec3x8 b) {
+    return (vec3x8){a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
+}
+HW_INLINE vec3x8 splat_vec3(hw_vec3 v) {
+    return (vec3x8){hw_splat8((float)v.x), hw_splat8((float)v.y), hw_splat8((float)v.z)};
+}
+HW_INLINE hw_f32x8 next_lanes(hw_f32x8 a) {
+    return __builtin_shufflevector(a, a, 1, 2, 3, 4, 5, 6, 7, 7);
 }
 
-// Makes two half-edges one edge. Either may be HW_NO_INDEX.
-static void join(hw_edit_mesh *mesh, uint32_t a, uint32_t b, bool creased) {
-    if (a != HW_NO_INDEX) {
-        mesh->opposite[a] = b;
-        mesh->creased[a] = creased;
+// The ways from the centre to eight of the ring, with the last repeated. Subtracting in doubles
+// makes them as exact far from the origin as near to it.
+HW_INLINE vec3x8 load_arms(const hw_edit_mesh *mesh, const hw_fan *fan, uint32_t first,
+                           double scale) {
+    hw_vec3 centre = mesh->points[fan->centre];
+    f32x4 arms[8];
+#pragma GCC unroll 8
+    for (uint32_t i = 0; i < 8; i++) {
+        hw_vec3 p = mesh->points[fan->ring[hw_min_size(first + i, fan->count)]];
+        hw_f64x4 arm = (hw_f64x4){p.x, p.y, p.z} - (hw_f64x4){centre.x, centre.y, centre.z};
+        arms[i] = __builtin_convertvector(arm * scale, f32x4);
     }
-    if (b != HW_NO_INDEX) {
-        mesh->opposite[b] = a;
-        mesh->creased[b] = creased;
+    hw_f32x8 rows[4];
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; i++) {
+        rows[i] = __builtin_shufflevector(arms[i], arms[i + 4], 0, 1, 2, 3, 4, 5, 6, 7);
     }
+    hw_f32x8 xy01 = __builtin_shufflevector(rows[0], rows[1], 0, 8, 1, 9, 4, 12, 5, 13);
+    hw_f32x8 xy23 = __builtin_shufflevector(rows[2], rows[3], 0, 8, 1, 9, 4, 12, 5, 13);
+    hw_f32x8 z01 = __builtin_shufflevector(rows[0], rows[1], 2, 10, 3, 11, 6, 14, 7, 15);
+    hw_f32x8 z23 = __builtin_shufflevector(rows[2], rows[3], 2, 10, 3, 11, 6, 14, 7, 15);
+    return (vec3x8){__builtin_shufflevector(xy01, xy23, 0, 1, 8, 9, 4, 5, 12, 13),
+                    __builtin_shufflevector(xy01, xy23, 2, 3, 10, 11, 6, 7, 14, 15),
+                    __builtin_shufflevector(z01, z23, 0, 1, 8, 9, 4, 5, 12, 13)};
+}
+
+// Seven triangles at a time, which is all of most fans.
+HW_INLINE void test_facing_body(const hw_edit_mesh *mesh, const hw_fan *fan, uint32_t ignored,
+                                const hw_vec3 *shift, float least_cosine, bool *kept) {
+    hw_vec3 spoke = hw_sub(mesh->points[fan->ring[0]], mesh->points[fan->centre]);
+    double scale = 1 / hw_max_component(hw_add(hw_vec3_abs(spoke), hw_vec3_abs(*shift)));
+    for (uint32_t first = 0; first < fan->count && *kept; first += 7) {
+        vec3x8 arm = load_arms(mesh, fan, first, scale);
+        vec3x8 base = sub8((vec3x8){next_lanes(arm.x), next_lanes(arm.y), next_lanes(arm.z)}, arm);
+        vec3x8 before = cross8(arm, base);
+        vec3x8 after = cross8(sub8(arm, splat_vec3(hw_scale(*shift, scale))), base);
+        hw_f32x8 old_size = dot8(before, before), new_size = dot8(after, after);
+        hw_f32x8 agreement = dot8(before, after), flat = FLAT_RATIO * dot8(base, base);
+        unsigned at_ignored = hw_bits8(*(const hw_i32x8 *)(fan->ring + first) == (int32_t)ignored);
+        unsigned counted = ~(at_ignored | at_ignored >> 1) &
+                           ((1U << hw_min_size(fan->count - first, 7)) - 1);
+        unsigned was_flat = counted & hw_bits8(old_size <= flat * flat);
+        unsigned is_flat = hw_bits8(new_size <= flat * flat);
+        hw_f32x8 cosine_squared = agreement / old_size * (agreement / new_size);
+        unsigned agrees = hw_bits8((agreement > 0) & (cosine_squared > least_cosine * least_cosine));
+        *kept = !(counted & ~was_flat & (is_flat | ~agrees));
+        if (was_flat & ~is_flat) {
+            vec3x8 normal = splat_vec3(hw_normalize(hw_fan_normal(mesh, fan)));
+            *kept &= !(was_flat & ~is_flat & hw_bits8(dot8(after, normal) <= 0));
+        }
+    }
+}
+HW_KERNEL(test_facing,
+          (const hw_edit_mesh *mesh, const hw_fan *fan, uint32_t ignored, const hw_vec3 *shift,
+           float least_cosine, bool *kept),
+          (mesh, fan, ignored, shift, least_cosine, kept))
+
+bool hw_edit_keeps_facing(const hw_edit_mesh *mesh, const hw_fan *fan, uint32_t ignored,
+                          hw_vec3 position, double least_cosine) {
+    bool kept = true;
+    if (!hw_vec3_equal(mesh->points[fan->centre], position)) {
+        hw_vec3 shift = hw_sub(position, mesh->points[fan->centre]);
+        HW_DISPATCH(mesh->avx2, test_facing)(mesh, fan, ignored, &shift, (float)least_cosine, &kept);
+    }
+    return kept;
 }
 
 // Removes the triangle of a half-edge whose ends have both become `kept`.

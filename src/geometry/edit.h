@@ -13,6 +13,7 @@ enum {
 
 typedef struct hw_edit_mesh {
     hw_arena *arena;
+    bool avx2;
     size_t vertex_count, vertex_capacity;
     hw_vec3 *points;
     uint32_t *leaving; // A half-edge from each vertex. HW_NO_INDEX once the vertex has gone.
@@ -31,6 +32,10 @@ typedef struct hw_edit_mesh {
 // for each.
 hw_edit_mesh hw_edit_begin(hw_arena *arena, const hw_oriented *surface);
 hw_edit_mesh hw_edit_copy(hw_arena *arena, const hw_edit_mesh *mesh);
+
+// A copy without what has gone, in which the copies are vertices in their own right. `numbers`
+// receives the new number of each vertex that remains.
+hw_edit_mesh hw_edit_compact(hw_arena *arena, const hw_edit_mesh *mesh, uint32_t *numbers);
 
 // Frees all vertices, and makes the copies vertices in their own right.
 void hw_edit_unpin(hw_edit_mesh *mesh);
@@ -65,7 +70,7 @@ enum { HW_MAX_FAN = 64 };
 typedef struct hw_fan {
     uint32_t centre, count;
     uint32_t edges[HW_MAX_FAN];
-    uint32_t ring[HW_MAX_FAN + 1];
+    uint32_t ring[HW_MAX_FAN + 8]; // With room to read eight at a time.
 } hw_fan;
 
 // Returns false for a vertex with more than HW_MAX_FAN triangles, which bounds the cost of an edit.

@@ -9,6 +9,7 @@
 #include "geometry/deviation.h"
 #include "geometry/weld.h"
 #include "process/decimate_collapse.h"
+#include "process/decimate_fit.h"
 
 // The error allowed at each aggressiveness, as a share of the longest side. The first is about the
 // rounding of the single-precision numbers that most meshes have been through.
@@ -148,71 +149,50 @@ static hw_collapse_goal fit_to_topology(hw_arena *arena, const hw_edit_mesh *mes
     return (hw_collapse_goal){target, wanted.size, NULL, (size_t)cuts};
 }
 
-// The input's vertices, with those that share a survivor together, which makes measuring quicker.
-static hw_mesh group_by_survivor(hw_arena *out, const hw_mesh *input, const uint32_t *survivor,
-                                 size_t survivor_count) {
-    uint32_t *starts = HW_ALLOC_ZERO(out, uint32_t, survivor_count + 1);
-    for (size_t v = 0; v < input->vertex_count; v++) {
-        starts[survivor[v] + 1]++;
-    }
-    for (size_t v = 0; v < survivor_count; v++) {
-        starts[v + 1] += starts[v];
-    }
-    hw_vec3 *points = HW_ALLOC(out, hw_vec3, input->vertex_count);
-    for (size_t v = 0; v < input->vertex_count; v++) {
-        points[starts[survivor[v]]++] = input->vertices[v];
-    }
-    return (hw_mesh){points, input->vertex_count};
-}
-
 typedef struct free_job {
-    const hw_oriented *surface;
+    const hw_mesh *input;
     goal wanted;
-    hw_surface reduced; // With the error of the input's vertices.
-    hw_bvh input_tree;
+    hw_edit_mesh edited;
+    const uint32_t *survivors;
+    hw_fit_input fit;
 } free_job;
 
-static void collapse_freely(hw_task *task, hw_arena *out, free_job *job) {
-    hw_edit_mesh mesh = begin_editing(out, job->surface, job->wanted.pinned);
+static void collapse_freely(hw_arena *out, free_job *job) {
+    hw_oriented surface = hw_orient(out, job->input, 0);
+    job->edited = begin_editing(out, &surface, job->wanted.pinned);
     hw_collapse_goal aim = {job->wanted.target, job->wanted.size};
     if (!job->wanted.pinned) {
-        hw_edit_unpin(&mesh);
-        aim = fit_to_topology(out, &mesh, job->wanted);
+        hw_edit_unpin(&job->edited);
+        aim = fit_to_topology(out, &job->edited, job->wanted);
     }
-    hw_collapse_record record = hw_collapse_edges(out, &mesh, aim);
-    hw_mesh remaining = hw_edit_result(out, &mesh);
-    hw_mesh points =
-        group_by_survivor(out, &job->surface->mesh, record.survivor, mesh.vertex_count);
-    hw_bvh tree = hw_bvh_build(out, &remaining);
-    job->reduced =
-        (hw_surface){remaining, hw_deviation(task, &points, &tree, make_query(job->wanted))};
+    job->survivors = hw_collapse_edges(out, &job->edited, aim).survivor;
 }
 
 static void run_free_job(hw_task *task, hw_arena *out, size_t index, void *user) {
+    (void)task;
     free_job *job = user;
     if (index == 0) {
-        collapse_freely(task, out, job);
+        collapse_freely(out, job);
     } else {
-        job->input_tree = hw_bvh_build(out, &job->surface->mesh);
+        job->fit = hw_prepare_fit(out, job->input, job->wanted.target);
     }
 }
 
-// With no error to keep to, the measurement is only a report, and takes fewer samples.
-static hw_surface reduce_freely(hw_arena *arena, const hw_oriented *surface, goal wanted) {
-    hw_task *task = hw_arena_task(arena);
-    free_job job = {surface, wanted};
-    hw_parallel_for(task, arena, 2, run_free_job, &job);
-    hw_mesh result = hw_mesh_compact(arena, &job.reduced.mesh);
-    hw_deviation_query query = make_query(wanted);
-    query.least = job.reduced.error_metres;
-    return (hw_surface){job.reduced.mesh, hw_deviation(task, &result, &job.input_tree, query)};
+// A block will be reduced further, so it is only measured.
+static hw_surface reduce_freely(hw_arena *arena, const hw_mesh *mesh, goal wanted) {
+    free_job job = {mesh, wanted};
+    hw_parallel_for(hw_arena_task(arena), arena, 2, run_free_job, &job);
+    double error = hw_fit_to_input(&job.edited, &job.fit, job.survivors, !wanted.pinned);
+    return (hw_surface){hw_edit_result(arena, &job.edited), error};
 }
 
 // Vertices keep their numbers, so most of the result's are unused.
 static hw_surface reduce(hw_arena *arena, const hw_mesh *mesh, goal wanted) {
+    if (isinf(wanted.max_error)) {
+        return reduce_freely(arena, mesh, wanted);
+    }
     hw_oriented surface = hw_orient(arena, mesh, 0);
-    return isinf(wanted.max_error) ? reduce_freely(arena, &surface, wanted)
-                                   : reduce_within_error(arena, &surface, wanted);
+    return reduce_within_error(arena, &surface, wanted);
 }
 
 // The cell of a point along a Z-order curve through the cube at `origin`.

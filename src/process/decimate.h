@@ -6,7 +6,7 @@
 #include "hullwright/options.h"
 
 // Part of the cache key. Raise it when the result for some input changes.
-enum { HW_DECIMATION_VERSION = 3 };
+enum { HW_DECIMATION_VERSION = 4 };
 
 // Takes any soup, and keeps a closed manifold closed. Reads `options->decimate`.
 hw_surface hw_compute_decimation(hw_task *task, hw_arena *out, const hw_mesh *mesh,

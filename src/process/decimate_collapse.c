@@ -5,7 +5,7 @@
 // lower mean error, but lets large faces swallow small features, and the maximum is what matters.
 #include "process/decimate_collapse.h"
 
-#include <string.h>
+#include "base/simd.h"
 
 // The share of the edges that a pass tries. The passes within LATE_FACTOR of the target shape the
 // result, so they try fewer.
@@ -47,8 +47,14 @@ typedef struct quadric {
 } quadric;
 
 typedef struct candidate {
-    uint32_t edge, rank;
+    uint32_t edge;
+    union {
+        uint32_t head, rank; // Before and after it is ranked.
+    };
 } candidate;
+
+typedef float f32x4 __attribute__((vector_size(16)));
+typedef uint32_t u32x4 __attribute__((vector_size(16)));
 
 typedef struct collapser {
     hw_edit_mesh *mesh;
@@ -136,21 +142,49 @@ static void average_planes(collapser *c) {
     }
 }
 
-// The least error on the edge itself, which takes no solving, stands in for the least anywhere.
-// An edge that costs too much has rank RANK_COUNT.
-static inline uint32_t rank_edge(const collapser *c, uint32_t a, uint32_t b) {
-    const quadric *qa = &c->quadrics[a], *qb = &c->quadrics[b];
-    hw_vec3 edge = hw_sub(c->mesh->points[b], c->mesh->points[a]);
-    double at_b = evaluate(&qa->form, edge), at_a = evaluate(&qb->form, edge);
-    double along = at_a / (at_a + at_b + TINY);
-    double error = joint_error(qa->residual + at_b * along * along,
-                               qb->residual + at_a * (1 - along) * (1 - along));
-    float key = (float)((error + LENGTH_COST * hw_length_squared(edge)) * c->cost_scale);
-    uint32_t bits;
-    memcpy(&bits, &key, sizeof bits);
-    bool allowed = error * c->cost_scale <= hw_min(qa->allowance, qb->allowance);
-    return allowed ? bits >> RANK_SHIFT & (RANK_COUNT - 1) : RANK_COUNT;
+// One field of four things.
+#define GATHER(things, field) ((hw_f64x4){things[0]->field, things[1]->field, things[2]->field, things[3]->field})
+
+HW_INLINE hw_f64x4 max4(hw_f64x4 a, hw_f64x4 b) {
+    hw_i64x4 greater = a > b;
+    return (hw_f64x4)((greater & (hw_i64x4)a) | (~greater & (hw_i64x4)b));
 }
+
+HW_INLINE hw_f64x4 evaluate4(const quadric *const q[4], hw_f64x4 x, hw_f64x4 y, hw_f64x4 z) {
+    hw_f64x4 sum = GATHER(q, form.xx) * (x * x) + GATHER(q, form.yy) * (y * y) + GATHER(q, form.zz) * (z * z) +
+                   2 * (GATHER(q, form.xy) * (x * y) + GATHER(q, form.xz) * (x * z) + GATHER(q, form.yz) * (y * z));
+    return (hw_f64x4)((hw_i64x4)sum & INT64_MAX);
+}
+
+// The least error on the edge itself, which takes no solving, stands in for the least anywhere.
+// An edge that costs too much has rank RANK_COUNT. The candidates are padded to a multiple of four.
+HW_INLINE void rank_candidates_body(const collapser *c, size_t count) {
+    const hw_edit_mesh *mesh = c->mesh;
+    for (candidate *four = c->candidates; four < c->candidates + count; four += 4) {
+        const quadric *qa[4], *qb[4];
+        const hw_vec3 *a[4], *b[4];
+#pragma GCC unroll 4
+        for (int i = 0; i < 4; i++) {
+            uint32_t tail = mesh->tails[four[i].edge], head = four[i].head;
+            qa[i] = &c->quadrics[tail], a[i] = &mesh->points[tail];
+            qb[i] = &c->quadrics[head], b[i] = &mesh->points[head];
+        }
+        hw_f64x4 x = GATHER(b, x) - GATHER(a, x), y = GATHER(b, y) - GATHER(a, y), z = GATHER(b, z) - GATHER(a, z);
+        hw_f64x4 at_b = evaluate4(qa, x, y, z), at_a = evaluate4(qb, x, y, z);
+        hw_f64x4 along = at_a / (at_a + at_b + TINY);
+        hw_f64x4 of_a = GATHER(qa, residual) + at_b * along * along;
+        hw_f64x4 of_b = GATHER(qb, residual) + at_a * (1 - along) * (1 - along);
+        hw_f64x4 cost = ((2 * WORSE_SHARE - 1) * max4(of_a, of_b) + (1 - WORSE_SHARE) * (of_a + of_b)) * c->cost_scale;
+        hw_f64x4 key = cost + LENGTH_COST * c->cost_scale * (x * x + y * y + z * z);
+        u32x4 ranks = (u32x4)__builtin_convertvector(key, f32x4) >> RANK_SHIFT & (RANK_COUNT - 1);
+#pragma GCC unroll 4
+        for (int i = 0; i < 4; i++) {
+            bool allowed = !c->goal.allowances || cost[i] <= hw_min(qa[i]->allowance, qb[i]->allowance);
+            four[i].rank = allowed ? ranks[i] : RANK_COUNT;
+        }
+    }
+}
+HW_KERNEL(rank_candidates, (const collapser *c, size_t count), (c, count))
 
 // Fills the queue with the edges that may be cheap enough, cheapest first, and returns the count.
 // In haste it looks at every other edge, as most would be locked out of the pass in any case.
@@ -165,15 +199,17 @@ static size_t rank_edges(collapser *c, bool in_haste) {
     for (size_t i = 0; i < triangle_count; i++) {
         uint32_t first = 3 * c->triangles[i];
 #pragma GCC unroll 3
-        for (uint32_t h = first; h < first + 3; h++) {
-            c->candidates[count].edge = h;
+        for (uint32_t k = 0; k < 3; k++) {
+            uint32_t h = first + k;
+            c->candidates[count] = (candidate){h, {mesh->tails[first + (k + 1) % 3]}};
             count += (h < mesh->opposite[h]) & !(in_haste & (h + c->pass));
         }
     }
-    uint32_t starts[RANK_COUNT + 2] = {0};
-    for (candidate *next = c->candidates; next < c->candidates + count; next++) {
-        next->rank = rank_edge(c, mesh->tails[next->edge], hw_edit_head(mesh, next->edge));
+    for (size_t i = count; i % 4 != 0; i++) {
+        c->candidates[i] = c->candidates[0];
     }
+    HW_DISPATCH(mesh->avx2, rank_candidates)(c, count);
+    uint32_t starts[RANK_COUNT + 2] = {0};
     for (const candidate *next = c->candidates; next < c->candidates + count; next++) {
         starts[next->rank + 1]++;
     }
@@ -208,10 +244,17 @@ static bool try_position(collapser *c, const hw_collapse *plan, hw_vec3 position
     return true;
 }
 
-static bool try_collapse(collapser *c, const hw_collapse *plan) {
-    const quadric *qa = &c->quadrics[plan->tail.centre], *qb = &c->quadrics[plan->head.centre];
-    hw_vec3 a = c->mesh->points[plan->tail.centre], b = c->mesh->points[plan->head.centre];
-    hw_vec3 edge = hw_sub(b, a), pull_a = apply(&qa->form, edge), pull_b = apply(&qb->form, edge);
+// Where the ends of an edge may meet. Among slivers, only one of the ends may leave the triangles
+// facing the same way.
+typedef struct meeting {
+    hw_vec3 best;
+    bool tail_serves, head_serves;
+} meeting;
+
+static inline meeting find_meeting(const collapser *c, uint32_t tail, uint32_t head) {
+    const quadric *qa = &c->quadrics[tail], *qb = &c->quadrics[head];
+    hw_vec3 a = c->mesh->points[tail], edge = hw_sub(c->mesh->points[head], a);
+    hw_vec3 pull_a = apply(&qa->form, edge), pull_b = apply(&qb->form, edge);
     double at_b = fabs(hw_dot(pull_a, edge)), at_a = fabs(hw_dot(pull_b, edge));
     // Where rounding is all that sets the ends apart, the middle is best.
     double noise = 0x1p-40 * hw_length_squared(edge) + TINY;
@@ -219,10 +262,8 @@ static bool try_collapse(collapser *c, const hw_collapse *plan) {
     hw_vec3 downhill = hw_sub(hw_scale(pull_b, 1 - along), hw_scale(pull_a, along));
     hw_vec3 best = hw_add(hw_add_scaled(a, edge, along),
                           solve(sum_of(qa->form, qb->form), 2 * DAMPING, downhill));
-    // Among slivers, only an end may leave the triangles facing the same way.
     double negligible = LENGTH_COST * hw_length_squared(edge);
-    return try_position(c, plan, best) || (at_a <= negligible && try_position(c, plan, a)) ||
-           (at_b <= negligible && try_position(c, plan, b));
+    return (meeting){best, at_a <= negligible, at_b <= negligible};
 }
 
 static bool try_cut(collapser *c, uint32_t h) {
@@ -246,6 +287,20 @@ static bool try_cut(collapser *c, uint32_t h) {
     return true;
 }
 
+static bool try_edge(collapser *c, uint32_t h) {
+    const hw_edit_mesh *mesh = c->mesh;
+    uint32_t a = mesh->tails[h], b = hw_edit_head(mesh, h);
+    // This goes first so that its divisions overlap the walks around the ends.
+    meeting place = find_meeting(c, a, b);
+    hw_collapse plan;
+    if (!hw_edit_plan_collapse(mesh, h, &plan)) {
+        return try_cut(c, h);
+    }
+    return try_position(c, &plan, place.best) ||
+           (place.tail_serves && try_position(c, &plan, mesh->points[a])) ||
+           (place.head_serves && try_position(c, &plan, mesh->points[b]));
+}
+
 // Returns false once nothing can change.
 static bool run_pass(collapser *c) {
     const hw_edit_mesh *mesh = c->mesh;
@@ -261,10 +316,7 @@ static bool run_pass(collapser *c) {
         if (a == HW_NO_INDEX || (c->changed_in[a] == c->pass) | (c->changed_in[b] == c->pass)) {
             continue;
         }
-        hw_collapse plan;
-        bool changed =
-            !((mesh->flags[a] | mesh->flags[b]) & HW_VERTEX_PINNED) &&
-            (hw_edit_plan_collapse(mesh, h, &plan) ? try_collapse(c, &plan) : try_cut(c, h));
+        bool changed = !((mesh->flags[a] | mesh->flags[b]) & HW_VERTEX_PINNED) && try_edge(c, h);
         changes += changed;
         // An edge that cannot collapse must not use up the pass.
         quota += !changed;
@@ -287,7 +339,7 @@ static collapser begin_collapser(hw_arena *arena, hw_edit_mesh *mesh, hw_collaps
                    .changed_in = HW_ALLOC_ZERO(arena, uint32_t, vertex_room),
                    .triangles = hw_alloc_sets(arena, triangle_room),
                    .triangle_count = mesh->triangle_count,
-                   .candidates = HW_ALLOC(arena, candidate, 3 * triangle_room + 1),
+                   .candidates = HW_ALLOC(arena, candidate, 3 * triangle_room + 4),
                    .queue = HW_ALLOC(arena, uint32_t, 3 * triangle_room),
                    .search = {HW_ALLOC_ZERO(arena, size_t, goal.cuts > 0 ? triangle_room : 0)}};
     for (uint32_t v = 0; v < mesh->vertex_count; v++) {

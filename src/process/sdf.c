@@ -5,8 +5,8 @@
 #include <float.h>
 
 #include "base/parallel.h"
-#include "geometry/bvh.h"
 #include "geometry/distance.h"
+#include "geometry/flat_triangle.h"
 #include "process/grid.h"
 
 enum { PACKET_SIZE = 8, BYTES_PER_NODE = 4 * sizeof(float) + 1 };
@@ -16,84 +16,24 @@ static const double MARGIN = 0.2;
 // Nearer than this share of the size, the way to the closest point is rounding error.
 static const double ON_SURFACE = 1e-12;
 
-// A triangle in a frame of its own, where its corners are (0, 0), (base, 0) and `apex`. The base is
-// the longest side, which keeps needles accurate in floats.
-typedef struct flat_triangle {
-    float origin[3];
-    float axes[3][3];
-    float base, apex[2];
-    float inverse_squares[2]; // Of the lengths of the sides that meet at the apex.
-} flat_triangle;
-
 typedef struct field {
     hw_grid grid;
     float *distance, *gradient;
     // The triangles that are being measured:
     hw_bvh bvh;
-    const flat_triangle *flat;
+    const hw_flat_triangle *flat;
     const uint8_t *inside; // NULL for sheets, which instead have a half thickness.
     double half_thickness;
 } field;
 
 typedef struct packet_search {
-    const flat_triangle *flat;
+    const hw_flat_triangle *flat;
     hw_i32x8 nearest;
 } packet_search;
 
-static flat_triangle flatten(const hw_bvh *bvh, size_t triangle) {
-    hw_vec3 corners[3];
-    hw_longest_side_first(&bvh->mesh, triangle, corners);
-    hw_vec3 origin = hw_scale(hw_sub(corners[0], bvh->centre), bvh->scale);
-    hw_vec3 base = hw_scale(hw_sub(corners[1], corners[0]), bvh->scale);
-    hw_vec3 apex = hw_scale(hw_sub(corners[2], corners[0]), bvh->scale);
-    hw_vec3 x = hw_length_squared(base) > 0 ? hw_normalize(base) : hw_unit_axis(0);
-    hw_vec3 z = hw_cross(x, apex);
-    z = hw_length(z) > ON_SURFACE ? hw_normalize(z) : hw_perpendicular(x);
-    hw_vec3 axes[3] = {x, hw_cross(z, x), z};
-    flat_triangle flat = {
-        .base = (float)hw_dot(base, x),
-        .apex = {(float)hw_dot(apex, x), (float)hw_dot(apex, axes[1])},
-        .inverse_squares = {(float)(1 / hw_max(hw_length_squared(apex), 1e-30)),
-                            (float)(1 / hw_max(hw_distance_squared(apex, base), 1e-30))}};
-    for (int k = 0; k < 3; k++) {
-        flat.origin[k] = (float)hw_component(origin, k);
-        for (int row = 0; row < 3; row++) {
-            flat.axes[row][k] = (float)hw_component(axes[row], k);
-        }
-    }
-    return flat;
-}
-
-// The squared distance in a plane to the segment from the origin to (end_x, end_y).
-HW_INLINE hw_f32x8 to_side(hw_f32x8 x, hw_f32x8 y, float end_x, float end_y, float inverse_square) {
-    hw_f32x8 along = (x * end_x + y * end_y) * inverse_square;
-    along = hw_min8(hw_max8(along, hw_splat8(0)), hw_splat8(1));
-    x -= along * end_x;
-    y -= along * end_y;
-    return x * x + y * y;
-}
-
 HW_INLINE void try_triangle_body(uint32_t triangle, hw_packet *packet, void *user) {
     packet_search *search = user;
-    const flat_triangle *flat = &search->flat[triangle];
-    hw_f32x8 dx = packet->position[0] - flat->origin[0];
-    hw_f32x8 dy = packet->position[1] - flat->origin[1];
-    hw_f32x8 dz = packet->position[2] - flat->origin[2];
-    hw_f32x8 x = dx * flat->axes[0][0] + dy * flat->axes[0][1] + dz * flat->axes[0][2];
-    hw_f32x8 y = dx * flat->axes[1][0] + dy * flat->axes[1][1] + dz * flat->axes[1][2];
-    hw_f32x8 z = dx * flat->axes[2][0] + dy * flat->axes[2][1] + dz * flat->axes[2][2];
-
-    hw_f32x8 back_x = flat->base - x;
-    float back_apex = flat->base - flat->apex[0];
-    hw_f32x8 past_base = hw_min8(hw_min8(x, back_x), hw_splat8(0));
-    hw_f32x8 in_plane =
-        hw_min8(to_side(x, y, flat->apex[0], flat->apex[1], flat->inverse_squares[0]),
-                to_side(back_x, y, back_apex, flat->apex[1], flat->inverse_squares[1]));
-    in_plane = hw_min8(in_plane, past_base * past_base + y * y);
-    hw_i32x8 over = (y > 0) & (y * flat->apex[0] < x * flat->apex[1]) &
-                    (y * back_apex < back_x * flat->apex[1]);
-    hw_f32x8 squared = z * z + hw_select8(over, hw_splat8(0), in_plane);
-
+    hw_f32x8 squared = hw_flat_squared_distances(&search->flat[triangle], packet->position);
     hw_i32x8 nearer = squared < packet->limit;
     packet->limit = hw_min8(squared, packet->limit);
     search->nearest = (nearer & (int32_t)triangle) | (~nearer & search->nearest);
@@ -167,11 +107,7 @@ static void measure(hw_task *task, field *f, hw_mesh mesh) {
     }
     hw_arena *scratch = hw_scratch_begin(task);
     f->bvh = hw_bvh_build(scratch, &mesh);
-    flat_triangle *flat = HW_ALLOC(scratch, flat_triangle, mesh.triangle_count);
-    for (size_t i = 0; i < mesh.triangle_count; i++) {
-        flat[i] = flatten(&f->bvh, i);
-    }
-    f->flat = flat;
+    f->flat = hw_flatten_triangles(scratch, &f->bvh);
     hw_parallel_for(task, NULL, (f->grid.size[0] + 1) / 2, measure_slab, f);
     hw_scratch_end(scratch);
 }
