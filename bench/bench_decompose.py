@@ -1,9 +1,10 @@
 """Compares convex decomposition with CoACD's and V-HACD's: speed, hulls, error, and simulation speed.
 
-    bench_decompose.py [--threshold T]... [--every N] [--vhacd] [--work DIR] [--plot PNG] MESH_OR_FOLDER...
+    bench_decompose.py [--threshold T]... [--vhacd N] [--work DIR] [--plot PNG] MESH_OR_FOLDER...
 
 Hullwright is timed as a whole process with the cache off (the median of three runs), and each peer on its
-decomposition alone, one after the other on two threads. V-HACD has no tolerance, so it gets CoACD's hull count.
+decomposition alone, one after the other on two threads. V-HACD takes every Nth mesh, and gets CoACD's hull count
+since it has no tolerance.
 score.py then measures every result. What is already in --work is reused, so a long run can be resumed.
 """
 
@@ -40,6 +41,7 @@ def run_hullwright(mesh: Path, hulls: Path, threshold: float) -> float:
     command = [BUILD / "hullwright", "decompose", mesh, "-o", hulls, "--threshold", str(threshold)]
     seconds = []
     for _ in range(3):
+        hulls.unlink(missing_ok=True)  # Replacing a file makes ext4 wait for the disk.
         start = time.perf_counter()
         subprocess.run([*command, "--threads", THREADS, "--no-cache", "--quiet"], check=True)
         seconds.append(time.perf_counter() - start)
@@ -141,6 +143,10 @@ def print_comparison(results: Results, threshold: float) -> None:
     print(
         f"Speed-up: geometric mean {statistics.geometric_mean(ratios.values()):.0f}x, least {min(ratios.values()):.0f}x"
     )
+    print_totals(results, threshold)
+
+
+def print_totals(results: Results, threshold: float) -> None:
     for tool, records in results.items():
         column = {key: [record[key] for record in records.values()] for key in next(iter(records.values()))}
         print(
@@ -169,26 +175,28 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("paths", nargs="+", type=Path)
     parser.add_argument("--threshold", type=float, action="append", help="0.1 and 0.05 unless given")
-    parser.add_argument("--every", type=int, default=1, help="below a threshold of 0.1, take every Nth mesh")
-    parser.add_argument("--vhacd", action="store_true")
+    parser.add_argument("--vhacd", type=int, metavar="N")
     parser.add_argument("--work", type=Path, default=BUILD / "bench" / "decompose")
     parser.add_argument("--plot", type=Path)
     arguments = parser.parse_args()
     arguments.work.mkdir(parents=True, exist_ok=True)
     files = [file for path in arguments.paths for file in (sorted(path.iterdir()) if path.is_dir() else [path])]
     meshes = [file for file in files if file.suffix.lower() in (".obj", ".stl")]
-    tools = list(TOOLS)[: 3 if arguments.vhacd else 2]
+    rivals = ["Hullwright", "CoACD"]
 
     runs = []
     for threshold in arguments.threshold or [0.1, 0.05]:
-        chosen = meshes[:: arguments.every if threshold < 0.1 else 1]
-        runs.append(measure(chosen, tools, threshold, arguments.work))
+        runs.append(measure(meshes, rivals, threshold, arguments.work))
         print_comparison(runs[-1], threshold)
         compared = list(runs[-1]["CoACD"])
         pile = compared[:: max(1, len(compared) // PILE_SIZE)][:PILE_SIZE]
-        for tool in tools[:2]:
+        for tool in rivals:
             rate = pile_steps_per_second([hulls_path(arguments.work, tool, mesh, threshold) for mesh in pile])
             print(f"{tool}: a pile of {len(pile)} runs at {rate:.0f} steps a second in MuJoCo")
+        if arguments.vhacd:
+            runs[-1] = measure(compared[:: arguments.vhacd], list(TOOLS), threshold, arguments.work)
+            print("\nOn the meshes that V-HACD takes")
+            print_totals(runs[-1], threshold)
     if arguments.plot:
         plot(runs, arguments.plot)
 

@@ -19,7 +19,7 @@ MESH_BENCHMARKS = [
     ["bench_remesh.py", "--every", "8"],
     ["bench_tetrahedralize.py", "--every", "4"],
     ["bench_sdf.py", "--every", "8"],
-    ["bench_decompose.py", "--every", "2", "--vhacd"],
+    ["bench_decompose.py", "--vhacd", "4"],
 ]
 STAGE_BENCHMARKS = [["bench_usd.py"], ["bench_usd_import.py"]]
 

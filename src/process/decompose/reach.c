@@ -5,6 +5,7 @@
 
 #include "geometry/distance.h"
 #include "geometry/hull.h"
+#include "process/decompose/patches.h"
 
 // Shares of the limit. A patch this small whose bound is still too high counts as too deep.
 static const double SMALLEST_PATCH = 0.03;
@@ -18,8 +19,6 @@ static const double WORTH_A_TEST = 0.7;
 static const double MEASURE_PRECISION = 0.05, MEASURE_STEP = 0.006;
 // A proof of less depth than this takes too many patches, so such hulls are sampled instead.
 static const double MEASURE_SPACING = 0.04;
-
-enum { BATCH = 64 };
 
 typedef struct survey {
     const hw_space *space;
@@ -110,87 +109,11 @@ static bool has_near_triangle(survey *s, const hw_vec3 corners[3], hw_vec3 centr
            near_triangle(s, corners, s->hint);
 }
 
-// Patches are judged in batches, eight to a vector. Rounding them to single precision is within the
-// threshold's margin.
-typedef struct batch {
-    hw_vec3x8 corners[3][BATCH / 8];
-    size_t count;
-} batch;
-
-// What the grid says of a batch. Bit i is for patch i.
-typedef struct sorting {
-    uint64_t to_halve, to_judge; // The rest are shallow.
-    uint64_t hopeful;            // Any near triangle may well settle it,
-    uint64_t certain;            // or the grid may on its halves.
-} sorting;
-
-HW_INLINE hw_vec3 batch_corner(const batch *patches, size_t index, int corner) {
-    const hw_vec3x8 *eight = &patches->corners[corner][index / 8];
-    return hw_v3(eight->x[index % 8], eight->y[index % 8], eight->z[index % 8]);
-}
-
-HW_INLINE hw_f32x8 furthest_squared8(const batch *patches, size_t block, const hw_vec3x8 *from) {
-    return hw_max8(hw_distance_squared8(&patches->corners[0][block], from),
-                   hw_max8(hw_distance_squared8(&patches->corners[1][block], from),
-                           hw_distance_squared8(&patches->corners[2][block], from)));
-}
-
-HW_INLINE void swap_where(hw_i32x8 mask, hw_vec3x8 *a, hw_vec3x8 *b) {
-    hw_vec3x8 old = *a;
-    *a = (hw_vec3x8){hw_select8(mask, b->x, a->x), hw_select8(mask, b->y, a->y),
-                     hw_select8(mask, b->z, a->z)};
-    *b = (hw_vec3x8){hw_select8(mask, old.x, b->x), hw_select8(mask, old.y, b->y),
-                     hw_select8(mask, old.z, b->z)};
-}
-
-// Also puts each patch's longest edge across from its first corner.
-HW_INLINE void sort_patches_body(const survey *s, batch *patches, sorting *result) {
-    size_t blocks = (patches->count + 7) / 8;
-    hw_vec3x8 centres[BATCH / 8];
-    for (size_t i = 0; i < blocks; i++) {
-        hw_vec3x8 *a = &patches->corners[0][i], *b = &patches->corners[1][i],
-                  *c = &patches->corners[2][i];
-        swap_where(hw_distance_squared8(a, c) > hw_distance_squared8(b, c), a, b);
-        swap_where(hw_distance_squared8(a, b) > hw_distance_squared8(b, c), a, c);
-        const float third = 1.0F / 3;
-        centres[i] = (hw_vec3x8){(a->x + b->x + c->x) * third, (a->y + b->y + c->y) * third,
-                                 (a->z + b->z + c->z) * third};
-    }
-    hw_near_sites sites[BATCH / 8];
-    hw_sites_near(s->space, centres, blocks, sites);
-
-    // Sites are rounded to a thirty-second of a cell. Lengths from here on are squared.
-    double cell = s->space->lattice.cell_size, reach = hw_max(0, s->limit - cell / 32);
-    float limit = (float)(reach * reach);
-    // No one site or triangle is likely to be near enough to both ends of a longer edge.
-    float too_long = !s->measuring && s->limit > cell ? 3.5F * limit : INFINITY;
-    *result = (sorting){0};
-    for (size_t i = 0; i < blocks; i++) {
-        hw_i32x8 certain = sites[i].certain;
-        hw_i32x8 open = ~(certain & (furthest_squared8(patches, i, &sites[i].positions) <= limit));
-        hw_f32x8 radius = furthest_squared8(patches, i, &centres[i]);
-        hw_f32x8 depth = hw_distance_squared8(&centres[i], &sites[i].positions);
-        // From the cheapest way to the dearest, each while it has a chance: the grid on the halves,
-        // any near triangle, and the nearest.
-        hw_i32x8 halve =
-            (certain & (depth < 0.95F * 0.95F * limit) & (radius > 0.15F * 0.15F * limit)) |
-            (hw_distance_squared8(&patches->corners[1][i], &patches->corners[2][i]) > too_long);
-        hw_i32x8 hopeful = (depth < 1.1F * 1.1F * limit) & (radius > 0.1F * 0.1F * limit);
-        result->to_halve |= (uint64_t)hw_bits8(open & halve) << 8 * i;
-        result->to_judge |= (uint64_t)hw_bits8(open & ~halve) << 8 * i;
-        result->hopeful |= (uint64_t)hw_bits8(hopeful) << 8 * i;
-        result->certain |= (uint64_t)hw_bits8(certain) << 8 * i;
-    }
-    uint64_t present = UINT64_MAX >> (64 - patches->count);
-    result->to_halve &= present;
-    result->to_judge &= present;
-}
-HW_KERNEL(sort_patches, (const survey *s, batch *patches, sorting *result), (s, patches, result))
-
-static verdict judge_patch(survey *s, const batch *patches, const sorting *sorted, int index) {
+static verdict judge_patch(survey *s, const hw_patches *patches, const hw_sorted_patches *sorted,
+                           int index) {
     hw_vec3 corners[3];
     for (int i = 0; i < 3; i++) {
-        corners[i] = batch_corner(patches, (size_t)index, i);
+        corners[i] = hw_patch_corner(patches, (size_t)index, i);
     }
     hw_vec3 centre = hw_scale(hw_add(corners[0], hw_add(corners[1], corners[2])), 1.0 / 3);
     double radius = sqrt(furthest_corner_squared(corners, centre));
@@ -205,52 +128,8 @@ static verdict judge_patch(survey *s, const batch *patches, const sorting *sorte
     return judge_exactly(s, corners, centre, radius);
 }
 
-// The rest of a vector that it starts is filled too, so that all of it can be read.
-HW_INLINE void add_patch(batch *patches, const hw_vec3 corners[3]) {
-    size_t block = patches->count / 8, lane = patches->count++ % 8;
-#pragma GCC unroll 3
-    for (int i = 0; i < 3; i++) {
-        hw_vec3x8 *eight = &patches->corners[i][block];
-        if (lane == 0) {
-            *eight = (hw_vec3x8){0};
-        }
-        eight->x[lane] = (float)corners[i].x, eight->y[lane] = (float)corners[i].y,
-        eight->z[lane] = (float)corners[i].z;
-    }
-}
-
-// Appends the two halves of each chosen patch, while there is room. Returns those left over.
-HW_INLINE void halve_patches_body(const batch *patches, uint64_t *chosen, batch *halves) {
-    size_t count = 0;
-    uint64_t rest = *chosen;
-    for (; rest && count < BATCH; rest &= rest - 1, count += 2) {
-        size_t from = (size_t)__builtin_ctzll(rest);
-        if (count % 8 == 0) {
-            halves->corners[0][count / 8] = halves->corners[1][count / 8] =
-                halves->corners[2][count / 8] = (hw_vec3x8){0};
-        }
-#pragma GCC unroll 3
-        for (size_t axis = 0; axis < 3; axis++) {
-            float p[3], *to[3];
-#pragma GCC unroll 3
-            for (int i = 0; i < 3; i++) {
-                p[i] = ((const float *)&patches->corners[i][from / 8])[8 * axis + from % 8];
-                to[i] = (float *)&halves->corners[i][count / 8] + 8 * axis + count % 8;
-            }
-            to[0][0] = to[0][1] = (p[1] + p[2]) / 2;
-            to[1][0] = to[1][1] = p[0];
-            to[2][0] = p[1], to[2][1] = p[2];
-        }
-    }
-    halves->count = count;
-    *chosen = rest;
-}
-HW_KERNEL(halve_patches, (const batch *patches, uint64_t *chosen, batch *halves),
-          (patches, chosen, halves))
-
-static bool survey_batch(survey *s, batch *patches) {
-    sorting sorted;
-    HW_DISPATCH(s->space->avx2, sort_patches)(s, patches, &sorted);
+static bool survey_batch(survey *s, hw_patches *patches) {
+    hw_sorted_patches sorted = hw_sort_patches(s->space, patches, s->limit, !s->measuring);
     for (uint64_t rest = sorted.to_judge; rest; rest &= rest - 1) {
         verdict result = judge_patch(s, patches, &sorted, __builtin_ctzll(rest));
         if (result == TOO_DEEP) {
@@ -258,8 +137,8 @@ static bool survey_batch(survey *s, batch *patches) {
         }
         sorted.to_halve |= result == UNSURE ? rest & -rest : 0;
     }
-    for (batch halves; sorted.to_halve;) {
-        HW_DISPATCH(s->space->avx2, halve_patches)(patches, &sorted.to_halve, &halves);
+    for (hw_patches halves; sorted.to_halve;) {
+        hw_halve_patches(patches, &sorted.to_halve, &halves);
         if (!survey_batch(s, &halves)) {
             return false;
         }
@@ -325,10 +204,10 @@ static bool survey_hull(survey *s) {
     const hw_mesh *hull = s->hull;
     bool carry_on = survey_pockets(s);
     for (size_t f = 0; f < hull->triangle_count && carry_on;) {
-        batch faces;
-        for (faces.count = 0; f < hull->triangle_count && faces.count < BATCH; f++) {
-            add_patch(&faces, (const hw_vec3[]){hw_corner(hull, f, 0), hw_corner(hull, f, 1),
-                                                hw_corner(hull, f, 2)});
+        hw_patches faces;
+        for (faces.count = 0; f < hull->triangle_count && faces.count < HW_PATCH_BATCH; f++) {
+            hw_add_patch(&faces, (const hw_vec3[]){hw_corner(hull, f, 0), hw_corner(hull, f, 1),
+                                                   hw_corner(hull, f, 2)});
         }
         carry_on = survey_batch(s, &faces);
     }
@@ -342,7 +221,6 @@ bool hw_hull_fits(const hw_space *space, const hw_mesh *hull, double limit) {
 }
 
 double hw_hull_reach(const hw_space *space, const hw_mesh *hull, double known) {
-
     survey s = {space, hull, limit_above(known), true, known, HW_NO_TRIANGLE};
     survey_hull(&s);
     return s.deepest;
