@@ -7,11 +7,14 @@
 #include <time.h>
 
 #include "base/context.h"
+#include "base/math.h"
 
 // Waking a sleeping thread takes longer than many loops do, so an idle one watches for a while.
 static const double SPIN_SECONDS = 200e-6;
 static const long POLL_NANOSECONDS = 20000000;
 static const size_t STACK_SIZE = 8 << 20;
+
+enum { CACHE_LINE = 64, MAX_STRETCHES = 64 };
 
 typedef struct held_warning {
     size_t index, order;
@@ -309,21 +312,49 @@ void hw_parallel_for(hw_task *task, hw_arena *out, size_t count, hw_parallel_fn 
     hw_scratch_end(unwanted);
 }
 
+// The blocks that one thread starts on. Stretches lie apart, since threads that fault in the same
+// huge page each clear a copy of it.
+typedef struct stretch {
+    _Alignas(CACHE_LINE) atomic_size_t next;
+    size_t end;
+} stretch;
+
 typedef struct ranges {
     size_t count, block;
     hw_range_fn *work;
     void *user;
+    size_t stretch_count;
+    stretch *stretches;
 } ranges;
 
-static void run_range(hw_task *task, hw_arena *out, size_t index, void *user) {
-    (void)task, (void)out;
+// Works through its own stretch, then helps with the others.
+static void run_stretches(hw_task *task, hw_arena *out, size_t index, void *user) {
+    (void)out;
     const ranges *loop = user;
-    size_t begin = index * loop->block;
-    loop->work(begin, loop->count - begin > loop->block ? begin + loop->block : loop->count,
-               loop->user);
+    for (size_t i = 0; i < loop->stretch_count; i++) {
+        stretch *own = &loop->stretches[(index + i) % loop->stretch_count];
+        for (size_t block; (block = atomic_fetch_add(&own->next, 1)) < own->end;) {
+            size_t begin = block * loop->block;
+            hw_check_cancel(task);
+            loop->work(begin, hw_min_size(begin + loop->block, loop->count), loop->user);
+        }
+    }
 }
 
 void hw_parallel_ranges(hw_task *task, size_t count, size_t block, hw_range_fn *work, void *user) {
-    hw_parallel_for(task, NULL, (count + block - 1) / block, run_range,
-                    &(ranges){count, block, work, user});
+    if (count <= block) {
+        if (count > 0) {
+            work(0, count, user);
+        }
+        return;
+    }
+    size_t blocks = (count + block - 1) / block;
+    size_t parts = hw_min_size(hw_thread_count(task), hw_min_size(blocks, MAX_STRETCHES));
+    stretch stretches[MAX_STRETCHES];
+    for (size_t i = 0; i < parts; i++) {
+        atomic_init(&stretches[i].next, i * blocks / parts);
+        stretches[i].end = (i + 1) * blocks / parts;
+    }
+    hw_parallel_for(task, NULL, hw_min_size(hw_thread_count(task), blocks), run_stretches,
+                    &(ranges){count, block, work, user, parts, stretches});
 }

@@ -15,6 +15,7 @@ typedef void hw_parallel_fn(hw_task *task, hw_arena *out, size_t index, void *us
 void hw_parallel_for(hw_task *task, hw_arena *out, size_t count, hw_parallel_fn *work, void *user);
 
 // The same over [0, count), in ranges of `block` elements, for small work that allocates nothing.
+// Ranges run in no set order.
 typedef void hw_range_fn(size_t begin, size_t end, void *user);
 void hw_parallel_ranges(hw_task *task, size_t count, size_t block, hw_range_fn *work, void *user);
 

@@ -28,6 +28,7 @@ typedef struct hw_bvh {
     hw_mesh mesh; // Borrowed. Empty in a tree over boxes.
     hw_box bounds;
     const struct hw_bvh_node *nodes;
+    uint32_t root;
     hw_vec3 centre; // Nodes hold (position - centre) * scale.
     double scale;
     bool avx2;
@@ -36,6 +37,10 @@ typedef struct hw_bvh {
 // Both accept a count of zero. Coordinates are finite.
 hw_bvh hw_bvh_build(hw_arena *out, const hw_mesh *mesh);
 hw_bvh hw_bvh_build_boxes(hw_arena *out, const hw_box *boxes, size_t count);
+
+// Two trees for the price of one. `back` has the same mesh, but finds only the triangles after the
+// first `front_count`, which is less than all.
+hw_bvh hw_bvh_build_with_back(hw_arena *out, const hw_mesh *mesh, size_t front_count, hw_bvh *back);
 
 // The indices of the points along a space-filling curve, so that neighbours are mostly close.
 uint32_t *hw_spatial_order(hw_arena *out, const hw_vec3 *points, size_t count);

@@ -1,6 +1,8 @@
 // Decides which parts of a soup bound a solid, and which way they face.
 #include "geometry/solid.h"
 
+#include "base/blocks.h"
+#include "base/map.h"
 #include "geometry/solid_holes.h"
 #include "geometry/solid_rays.h"
 #include "geometry/weld.h"
@@ -88,24 +90,86 @@ static double cone_volume(const hw_mesh *mesh, size_t t, hw_vec3 apex) {
     return hw_dot(hw_face_normal(mesh, t), hw_sub(hw_corner(mesh, t, 0), apex)) / 6;
 }
 
-static void measure_parts(sorter *s) {
+// What one block of triangles adds to a part.
+typedef struct part_share {
+    uint32_t part;
+    hw_vec3 apex, facing, normal_sum;
+    double area, two_sided_area, six_volumes;
+} part_share;
+
+typedef HW_ARRAY(part_share) share_list;
+
+typedef struct measuring {
+    const sorter *sorter;
+    share_list *of_block;
+} measuring;
+
+// Adds triangles from `t` on, for as long as they are of the share's part. Returns the next.
+static size_t measure_run(const sorter *s, size_t t, size_t end, part_share *share) {
     const hw_mesh *mesh = &s->surface.mesh;
-    s->facts = HW_ALLOC_ZERO(s->scratch, part_facts, s->parts.count);
-    for (size_t t = 0, seen = 0; t < mesh->triangle_count; t++) {
-        part_facts *part = &s->facts[s->parts.of_triangle[t]];
-        if (s->parts.of_triangle[t] == seen) {
-            part->apex = hw_corner(mesh, t, 0);
-            seen++;
-        }
+    part_share sum = *share;
+    for (; t < end && s->parts.of_triangle[t] == sum.part; t++) {
         hw_vec3 normal = hw_face_normal(mesh, t);
         double area = hw_length(normal) / 2;
-        part->area += area;
-        part->two_sided_area += s->surface.two_sided[t] ? area : 0;
-        part->volume += cone_volume(mesh, t, part->apex);
-        if (hw_length_squared(normal) > hw_length_squared(part->facing)) {
-            part->facing = normal;
+        sum.area += area;
+        sum.two_sided_area += s->surface.two_sided[t] ? area : 0;
+        sum.six_volumes += hw_dot(normal, hw_sub(hw_corner(mesh, t, 0), sum.apex));
+        sum.normal_sum = hw_add(sum.normal_sum, normal);
+        if (hw_length_squared(normal) > hw_length_squared(sum.facing)) {
+            sum.facing = normal;
         }
     }
+    *share = sum;
+    return t;
+}
+
+static void measure_block(hw_task *task, hw_arena *out, size_t block, void *user) {
+    const measuring *job = user;
+    const sorter *s = job->sorter;
+    hw_arena *scratch = hw_scratch_begin(task);
+    hw_map places = {0};
+    share_list shares = {0};
+    size_t end = hw_min_size((block + 1) * HW_BLOCK, s->surface.mesh.triangle_count);
+    for (size_t t = block * HW_BLOCK; t < end;) {
+        bool added;
+        hw_map_value *place = hw_map_insert(scratch, &places, s->parts.of_triangle[t], &added);
+        if (added) {
+            place->index = shares.count;
+            HW_PUSH(out, &shares,
+                    (part_share){s->parts.of_triangle[t], hw_corner(&s->surface.mesh, t, 0)});
+        }
+        t = measure_run(s, t, end, &shares.items[place->index]);
+    }
+    job->of_block[block] = shares;
+}
+
+static void add_share(part_facts *part, const part_share *share) {
+    part->area += share->area;
+    part->two_sided_area += share->two_sided_area;
+    part->volume +=
+        (share->six_volumes + hw_dot(share->normal_sum, hw_sub(share->apex, part->apex))) / 6;
+    if (hw_length_squared(share->facing) > hw_length_squared(part->facing)) {
+        part->facing = share->facing;
+    }
+}
+
+static void measure_parts(sorter *s) {
+    hw_task *task = hw_arena_task(s->scratch);
+    hw_arena *scratch = hw_scratch_begin(task);
+    size_t blocks = hw_block_count(s->surface.mesh.triangle_count);
+    measuring job = {s, HW_ALLOC(scratch, share_list, blocks)};
+    hw_parallel_for(task, scratch, blocks, measure_block, &job);
+    s->facts = HW_ALLOC_ZERO(s->scratch, part_facts, s->parts.count);
+    for (size_t block = 0, seen = 0; block < blocks; block++) {
+        for (size_t i = 0; i < job.of_block[block].count; i++) {
+            const part_share *share = &job.of_block[block].items[i];
+            if (share->part == seen) {
+                s->facts[seen++].apex = share->apex;
+            }
+            add_share(&s->facts[share->part], share);
+        }
+    }
+    hw_scratch_end(scratch);
     for (const hw_hole *hole = s->holes.items; hole < s->holes.items + s->holes.count; hole++) {
         part_facts *part = &s->facts[hole->part];
         part->has_holes = true;
@@ -124,6 +188,26 @@ static size_t count_cap_triangles(const sorter *s, part_filter *wanted) {
     return count;
 }
 
+typedef struct part_choice {
+    const sorter *sorter;
+    part_filter *wanted;
+} part_choice;
+
+static size_t keep_wanted(size_t begin, size_t end, void *kept, const void *user) {
+    const part_choice *choice = user;
+    const sorter *s = choice->sorter;
+    hw_triangle *triangles = kept;
+    size_t count = 0;
+    for (size_t t = begin; t < end; t++) {
+        const part_facts *part = &s->facts[s->parts.of_triangle[t]];
+        if (choice->wanted(part)) {
+            hw_triangle triangle = s->surface.mesh.triangles[t];
+            triangles[count++] = part->is_reversed ? hw_reversed(triangle) : triangle;
+        }
+    }
+    return count;
+}
+
 // Writes the caps of the wanted parts, then their own triangles, and returns the count.
 static size_t write_closed(const sorter *s, part_filter *wanted, hw_triangle *triangles) {
     size_t count = 0;
@@ -134,14 +218,9 @@ static size_t write_closed(const sorter *s, part_filter *wanted, hw_triangle *tr
             triangles[count++] = part->is_reversed ? hw_reversed(triangle) : triangle;
         }
     }
-    for (size_t t = 0; t < s->surface.mesh.triangle_count; t++) {
-        const part_facts *part = &s->facts[s->parts.of_triangle[t]];
-        if (wanted(part)) {
-            hw_triangle triangle = s->surface.mesh.triangles[t];
-            triangles[count++] = part->is_reversed ? hw_reversed(triangle) : triangle;
-        }
-    }
-    return count;
+    return count + hw_parallel_keep(hw_arena_task(s->scratch), s->surface.mesh.triangle_count,
+                                    triangles + count, sizeof *triangles, keep_wanted,
+                                    &(part_choice){s, wanted});
 }
 
 // The winding numbers of the wanted parts, capped, at the probes.
@@ -310,14 +389,16 @@ static size_t write_sheets(const sorter *s, hw_triangle *triangles) {
     double *facing_area = HW_ALLOC_ZERO(s->scratch, double, s->parts.count);
     for (size_t t = 0; t < mesh->triangle_count; t++) {
         uint32_t index = s->parts.of_triangle[t];
-        hw_vec3 facing = hw_normalize(s->facts[index].facing);
-        facing_area[index] += fabs(hw_dot(hw_face_normal(mesh, t), facing)) / 2;
+        if (!s->facts[index].is_solid && !s->facts[index].has_holes) {
+            hw_vec3 facing = hw_normalize(s->facts[index].facing);
+            facing_area[index] += fabs(hw_dot(hw_face_normal(mesh, t), facing)) / 2;
+        }
     }
     size_t count = 0;
     for (size_t t = 0; t < mesh->triangle_count; t++) {
         uint32_t index = s->parts.of_triangle[t];
         const part_facts *part = &s->facts[index];
-        bool is_back = !part->has_holes && facing_area[index] > FLAT_SHARE * part->area &&
+        bool is_back = facing_area[index] > FLAT_SHARE * part->area &&
                        hw_dot(hw_face_normal(mesh, t), part->facing) < 0;
         if (!part->is_solid && !is_back) {
             triangles[count++] = mesh->triangles[t];
@@ -326,7 +407,7 @@ static size_t write_sheets(const sorter *s, hw_triangle *triangles) {
     return count;
 }
 
-static hw_solid assemble(hw_arena *out, const sorter *s) {
+static hw_solid assemble(hw_arena *out, const sorter *s, const hw_mesh *input) {
     const hw_mesh *mesh = &s->surface.mesh;
     hw_solid solid = {.cap_count = count_cap_triangles(s, is_solid),
                       .was_clean = s->surface.was_closed,
@@ -334,7 +415,13 @@ static hw_solid assemble(hw_arena *out, const sorter *s) {
                       .bounds = s->bounds};
     for (const part_facts *part = s->facts; part < s->facts + s->parts.count; part++) {
         solid.part_count += part->is_solid;
+        solid.cavity_count += part->is_solid && faces_inwards(part);
         solid.was_clean &= part->is_solid && !part->is_reversed;
+    }
+    if (solid.was_clean && mesh->triangles == input->triangles) {
+        solid.mesh = *mesh;
+        solid.wall_count = mesh->triangle_count;
+        return solid;
     }
     hw_triangle *triangles = HW_ALLOC(out, hw_triangle, solid.cap_count + mesh->triangle_count);
     size_t closed_count = write_closed(s, is_solid, triangles);
@@ -342,8 +429,12 @@ static hw_solid assemble(hw_arena *out, const sorter *s) {
     if (solid.part_count < s->parts.count) {
         solid.sheet_count = write_sheets(s, triangles + closed_count);
     }
-    solid.mesh = (hw_mesh){HW_COPY(out, hw_vec3, mesh->vertices, mesh->vertex_count),
-                           mesh->vertex_count, triangles, closed_count + solid.sheet_count};
+    const hw_vec3 *vertices =
+        mesh->vertices == input->vertices
+            ? input->vertices
+            : hw_parallel_copy(out, mesh->vertices, mesh->vertex_count, sizeof(hw_vec3));
+    solid.mesh =
+        (hw_mesh){vertices, mesh->vertex_count, triangles, closed_count + solid.sheet_count};
     return solid;
 }
 
@@ -369,8 +460,8 @@ static double loose_share(const sorter *s) {
 hw_solid hw_make_solid(hw_arena *out, const hw_mesh *mesh) {
     hw_task *task = hw_arena_task(out);
     sorter s = {.scratch = hw_scratch_begin(task)};
-    hw_mesh welded = hw_weld(s.scratch, mesh);
-    s.bounds = hw_point_bounds(welded.vertices, welded.vertex_count);
+    hw_mesh welded = hw_welded(s.scratch, mesh);
+    s.bounds = hw_parallel_point_bounds(task, welded.vertices, welded.vertex_count);
     s.size = hw_longest_side(s.bounds);
     sort_parts(&s, &welded, HW_CRACK_WIDTH);
     if (s.parts.count > 1 && loose_share(&s) > BROKEN_SHARE) {
@@ -379,7 +470,7 @@ hw_solid hw_make_solid(hw_arena *out, const hw_mesh *mesh) {
         s = loose_share(&bolder) < loose_share(&s) / 2 ? bolder : s;
     }
     face_outwards(&s);
-    hw_solid solid = assemble(out, &s);
+    hw_solid solid = assemble(out, &s, mesh);
     if (solid.part_count == 0 && hw_mesh_area(&solid.mesh) == 0) {
         hw_fail(task, HW_ERROR_INPUT, "every triangle of the mesh is a line or a point");
     }

@@ -11,10 +11,11 @@
 // may overlap or cross themselves: a point is inside where their winding number is not zero.
 typedef struct hw_solid {
     hw_mesh mesh;
-    size_t cap_count;   // New triangles, which close holes.
-    size_t wall_count;  // Input triangles that bound the solid.
-    size_t sheet_count; // Input triangles with no thickness: a floor quad, a single-walled bin.
-    size_t part_count;  // Connected pieces among the walls.
+    size_t cap_count;    // New triangles, which close holes.
+    size_t wall_count;   // Input triangles that bound the solid.
+    size_t sheet_count;  // Input triangles with no thickness: a floor quad, a single-walled bin.
+    size_t part_count;   // Connected pieces among the walls.
+    size_t cavity_count; // Those of them that face inwards.
     // The input, once welded, faced outwards and had two triangles at every edge. The walls are
     // then its triangles in their order. Its parts may still overlap.
     bool was_clean;
@@ -22,12 +23,12 @@ typedef struct hw_solid {
     hw_box bounds;
 } hw_solid;
 
+// The solid borrows those of the mesh's arrays that need no change.
 hw_solid hw_make_solid(hw_arena *out, const hw_mesh *mesh);
 
 // Views of the ranges. Each has all of the vertices, and may have no triangles.
 static inline hw_mesh hw_solid_range(const hw_solid *solid, size_t first, size_t count) {
-    return (hw_mesh){solid->mesh.vertices, solid->mesh.vertex_count, solid->mesh.triangles + first,
-                     count};
+    return hw_mesh_range(&solid->mesh, first, count);
 }
 // Caps and walls: what encloses the inside.
 static inline hw_mesh hw_solid_boundary(const hw_solid *solid) {

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/blocks.h"
+
 // The search for the least area is cubic in this.
 enum { SEARCHED_CORNERS = 48 };
 // Border edges at one vertex that are compared with each other.
@@ -46,7 +48,7 @@ static hw_vec3 edge_direction(const hw_mesh *mesh, uint32_t h) {
 
 // For each border half-edge, the one that leaves its head. That is the next around its own fan,
 // unless another turns straight back, as the far side of a crack does.
-static uint32_t *link_borders(const hole_finder *finder) {
+static uint32_t *link_borders(const hole_finder *finder, hw_edge_list border) {
     const hw_mesh *mesh = &finder->surface->mesh;
     const uint32_t *opposite = finder->surface->opposite;
     const bool *two_sided = finder->surface->two_sided;
@@ -56,10 +58,8 @@ static uint32_t *link_borders(const hole_finder *finder) {
         uint32_t half_edge, earlier;
     };
     HW_ARRAY(struct arrival) arrivals = {0};
-    for (uint32_t h = 0; h < 3 * mesh->triangle_count; h++) {
-        if (opposite[h] != HW_NO_INDEX) {
-            continue;
-        }
+    for (size_t i = 0; i < border.count; i++) {
+        uint32_t h = border.items[i];
         for (next[h] = hw_next_edge(h); opposite[next[h]] != HW_NO_INDEX;) {
             next[h] = hw_next_edge(opposite[next[h]]);
         }
@@ -108,11 +108,13 @@ static void add_loop(hole_finder *finder, const uint32_t *border, size_t count, 
 // Follows each border, and closes a loop whenever it returns to a vertex.
 static void trace_loops(hole_finder *finder) {
     const hw_mesh *mesh = &finder->surface->mesh;
-    uint32_t *next = link_borders(finder);
+    hw_edge_list border =
+        hw_unpaired_edges(finder->scratch, finder->surface->opposite, mesh->triangle_count);
+    uint32_t *next = link_borders(finder, border);
     uint32_t *place = hw_alloc_indices(finder->scratch, mesh->vertex_count);
-    uint32_t *path = HW_ALLOC(finder->scratch, uint32_t, mesh->vertex_count);
-    for (uint32_t first = 0; first < 3 * mesh->triangle_count; first++) {
-        uint32_t length = 0, part = finder->parts->of_triangle[first / 3];
+    uint32_t *path = HW_ALLOC(finder->scratch, uint32_t, border.count);
+    for (size_t i = 0; i < border.count; i++) {
+        uint32_t first = border.items[i], length = 0, part = finder->parts->of_triangle[first / 3];
         for (uint32_t h = first, following; next[h] != HW_NO_INDEX; h = following) {
             hw_unite_sets(finder->leader, part, finder->parts->of_triangle[h / 3]);
             place[hw_tail(mesh, h)] = length;
@@ -335,15 +337,26 @@ static void add_least_area(cap_builder *cap, const loop *border) {
     add_span(cap, border->corners, &table, 0, border->count - 1);
 }
 
-static hw_hole close_loop(hw_arena *out, const hw_mesh *mesh, loop *border) {
+static hw_hole close_loop(hw_task *task, hw_arena *out, const hw_mesh *mesh, loop *border) {
     cap_builder cap = {mesh->vertices, HW_ALLOC(out, hw_triangle, border->count), 0};
     if (border->count > SEARCHED_CORNERS) {
-        clip_ears(hw_arena_task(out), &cap, border);
+        clip_ears(task, &cap, border);
     }
     add_least_area(&cap, border);
     hw_mesh triangles = {mesh->vertices, mesh->vertex_count, cap.triangles, cap.count};
     return (hw_hole){triangles, border->part, hw_mesh_area(&triangles),
                      hw_scale(border->normal, border->area), hw_mesh_bounds(&triangles)};
+}
+
+typedef struct capping {
+    const hw_mesh *mesh;
+    loop *loops;
+    hw_hole *holes;
+} capping;
+
+static void cap_hole(hw_task *task, hw_arena *out, size_t index, void *user) {
+    const capping *job = user;
+    job->holes[index] = close_loop(task, out, job->mesh, &job->loops[index]);
 }
 
 // Renumbers the parts so that those that were united share a number, which `leader` then holds.
@@ -352,7 +365,7 @@ static void merge_parts(hw_parts *parts, uint32_t *leader, size_t triangle_count
     for (uint32_t part = 0; part < parts->count; part++) {
         leader[part] = leader[part] == part ? (uint32_t)count++ : leader[leader[part]];
     }
-    for (size_t t = 0; t < triangle_count; t++) {
+    for (size_t t = 0; count < parts->count && t < triangle_count; t++) {
         parts->of_triangle[t] = leader[parts->of_triangle[t]];
     }
     parts->count = count;
@@ -369,16 +382,15 @@ hw_holes hw_find_holes(hw_arena *out, const hw_oriented *surface, hw_parts *part
     }
     merge_parts(parts, finder.leader, surface->mesh.triangle_count);
 
-    hw_hole *holes = HW_ALLOC(out, hw_hole, finder.loops.count);
+    loop *loops = finder.loops.items;
     size_t count = 0;
     for (size_t i = 0; i < finder.loops.count; i++) {
-        loop *border = &finder.loops.items[i];
-        if (border->count >= 3) {
-            hw_check_cancel(task);
-            border->part = finder.leader[border->part];
-            holes[count++] = close_loop(out, &surface->mesh, border);
-        }
+        loops[count] = loops[i];
+        loops[count].part = finder.leader[loops[i].part];
+        count += loops[i].count >= 3;
     }
+    capping job = {&surface->mesh, loops, HW_ALLOC(out, hw_hole, count)};
+    hw_parallel_for(task, out, count, cap_hole, &job);
     hw_scratch_end(finder.scratch);
-    return (hw_holes){holes, count};
+    return (hw_holes){job.holes, count};
 }

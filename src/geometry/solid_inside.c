@@ -1,24 +1,15 @@
 // The inside tests, and the integrals over the inside.
 #include <stdlib.h>
 
+#include "base/blocks.h"
 #include "geometry/solid.h"
 #include "geometry/solid_rays.h"
 #include "geometry/topology.h"
 
 // Rays along the longest side, when overlaps are measured.
 enum { OVERLAP_RAYS = 192 };
-// Triangles between checks for cancellation.
-enum { CANCEL_INTERVAL = 4096 };
-
-// The mesh in units of `cell_size` from `origin`.
-static hw_mesh in_cells(hw_arena *out, hw_mesh mesh, hw_vec3 origin, double cell_size) {
-    hw_vec3 *vertices = HW_ALLOC(out, hw_vec3, mesh.vertex_count);
-    for (size_t v = 0; v < mesh.vertex_count; v++) {
-        vertices[v] = hw_scale(hw_sub(mesh.vertices[v], origin), 1 / cell_size);
-    }
-    mesh.vertices = vertices;
-    return mesh;
-}
+// Triangles in a block, each of which may meet many points.
+enum { WINDING_BLOCK = 4096 };
 
 typedef struct step_grid {
     uint8_t *steps;
@@ -41,8 +32,9 @@ uint8_t *hw_solid_inside_lattice(hw_arena *out, const hw_solid *solid, const hw_
     size_t layer_size = size[1] * size[2];
     uint8_t *nodes = hw_alloc_zero(out, size[0], layer_size);
     hw_arena *scratch = hw_scratch_begin(task);
-    hw_mesh mesh = in_cells(scratch, hw_solid_boundary(solid), lattice->origin, lattice->cell_size);
-    hw_cast_rays(&mesh, size[1], size[2], record_step, &(step_grid){nodes, size});
+    hw_mesh mesh = hw_solid_boundary(solid);
+    hw_ray_grid rays = {lattice->origin, 1 / lattice->cell_size, size[1], size[2]};
+    hw_cast_rays(&mesh, rays, record_step, &(step_grid){nodes, size});
 
     // Bytes count windings modulo 256, which is far more parts than overlap at one point.
     uint8_t *restrict windings = HW_ALLOC_ZERO(scratch, uint8_t, layer_size);
@@ -132,10 +124,26 @@ static void wind_triangle(const point_columns *columns, const hw_vec3 corners[3]
                 hw_slice slice = hw_slice_triangle(corners, p.y);
                 if (p.z >= slice.start.z && p.z < slice.end.z &&
                     hw_slice_depth(&slice, p.z) <= p.x) {
-                    windings[columns->order[i]] += slice.step;
+                    __atomic_fetch_add(&windings[columns->order[i]], slice.step, __ATOMIC_RELAXED);
                 }
             }
         }
+    }
+}
+
+typedef struct winding {
+    const hw_mesh *closed;
+    const hw_vec3 *points;
+    point_columns columns;
+    int32_t *numbers;
+} winding;
+
+static void wind_block(size_t begin, size_t end, void *user) {
+    const winding *job = user;
+    const hw_mesh *closed = job->closed;
+    for (size_t t = begin; t < end; t++) {
+        hw_vec3 p[3] = {hw_corner(closed, t, 0), hw_corner(closed, t, 1), hw_corner(closed, t, 2)};
+        wind_triangle(&job->columns, p, job->points, job->numbers);
     }
 }
 
@@ -144,14 +152,9 @@ int32_t *hw_winding_numbers(hw_arena *out, const hw_mesh *closed, const hw_vec3 
     hw_task *task = hw_arena_task(out);
     int32_t *windings = HW_ALLOC_ZERO(out, int32_t, count);
     hw_arena *scratch = hw_scratch_begin(task);
-    point_columns columns = sort_into_columns(scratch, points, count);
-    for (size_t t = 0; count > 0 && t < closed->triangle_count; t++) {
-        if (t % CANCEL_INTERVAL == 0) {
-            hw_check_cancel(task);
-        }
-        hw_vec3 p[3] = {hw_corner(closed, t, 0), hw_corner(closed, t, 1), hw_corner(closed, t, 2)};
-        wind_triangle(&columns, p, points, windings);
-    }
+    winding job = {closed, points, sort_into_columns(scratch, points, count), windings};
+    hw_parallel_ranges(task, count > 0 ? closed->triangle_count : 0, WINDING_BLOCK, wind_block,
+                       &job);
     hw_scratch_end(scratch);
     return windings;
 }
@@ -173,112 +176,166 @@ uint8_t *hw_solid_inside_points(hw_arena *out, const hw_solid *solid, const hw_v
 typedef struct integrals {
     double volume;
     hw_vec3 first;
-    hw_mat3 second;
+    hw_vec3 squares, products; // xx, yy, zz and xy, yz, zx.
 } integrals;
 
-static void add_outer_product(hw_mat3 *sum, hw_vec3 p, double weight) {
-    double c[3] = {p.x, p.y, p.z};
-    for (int i = 0; i < 3; i++) {
-        for (int j = 0; j < 3; j++) {
-            sum->m[i][j] += weight * (c[i] * c[j]);
-        }
-    }
+HW_INLINE void add_outer_product(integrals *sum, hw_vec3 p, double weight) {
+    hw_vec3 weighted = hw_scale(p, weight);
+    sum->squares = hw_add(sum->squares, hw_mul(weighted, p));
+    sum->products = hw_add(sum->products, hw_mul(weighted, hw_v3(p.y, p.z, p.x)));
 }
 
-// Adds a segment, triangle or tetrahedron that stands for the given volume.
-static void add_simplex(integrals *sum, const hw_vec3 *corners, int count, double volume) {
-    double weight = volume / (count * (count + 1));
+// Adds a simplex of `rank` corners that stands for the given volume. Those after the first `count`
+// are at the origin.
+HW_INLINE void add_simplex(integrals *sum, const hw_vec3 *corners, int count, int rank,
+                           double volume) {
+    double weight = volume * (1.0 / (rank * (rank + 1)));
     hw_vec3 total = {0};
+#pragma GCC unroll 3
     for (int k = 0; k < count; k++) {
         total = hw_add(total, corners[k]);
-        add_outer_product(&sum->second, corners[k], weight);
+        add_outer_product(sum, corners[k], weight);
     }
-    add_outer_product(&sum->second, total, weight);
-    sum->first = hw_add_scaled(sum->first, total, volume / count);
+    add_outer_product(sum, total, weight);
+    sum->first = hw_add_scaled(sum->first, total, volume * (1.0 / rank));
     sum->volume += volume;
 }
 
 typedef struct crossing {
     double x;
     int step;
-    uint32_t deeper; // The next on its ray.
+    uint32_t ray;
+    struct crossing *deeper; // The next on its ray.
 } crossing;
 
-typedef struct crossing_lists {
+typedef struct crossing_list {
     hw_arena *arena;
-    uint32_t *nearest; // For each ray.
     HW_ARRAY(crossing) all;
-} crossing_lists;
+} crossing_list;
 
-static inline void insert_crossing(void *user, size_t y, size_t z, double x, int step) {
-    crossing_lists *lists = user;
-    HW_RESERVE(lists->arena, &lists->all, lists->all.count + 1);
-    uint32_t *link = &lists->nearest[y * OVERLAP_RAYS + z];
-    while (*link != HW_NO_INDEX && lists->all.items[*link].x < x) {
-        link = &lists->all.items[*link].deeper;
+typedef struct casting {
+    hw_mesh mesh;
+    hw_ray_grid rays;
+    crossing_list *of_block;
+} casting;
+
+static inline void list_crossing(void *user, size_t y, size_t z, double x, int step) {
+    crossing_list *list = user;
+    HW_PUSH(list->arena, &list->all, (crossing){x, step, (uint32_t)(y * OVERLAP_RAYS + z)});
+}
+
+static void cast_block(hw_task *task, hw_arena *out, size_t block, void *user) {
+    (void)task;
+    const casting *job = user;
+    size_t begin = block * HW_BLOCK;
+    hw_mesh range =
+        hw_mesh_range(&job->mesh, begin, hw_min_size(HW_BLOCK, job->mesh.triangle_count - begin));
+    crossing_list list = {out};
+    hw_cast_rays(&range, job->rays, list_crossing, &list);
+    job->of_block[block] = list;
+}
+
+// The nearest crossing on each ray.
+static crossing **find_crossings(hw_arena *out, const hw_mesh *mesh, hw_ray_grid rays) {
+    size_t blocks = hw_block_count(mesh->triangle_count);
+    casting job = {*mesh, rays, HW_ALLOC(out, crossing_list, blocks)};
+    hw_parallel_for(hw_arena_task(out), out, blocks, cast_block, &job);
+    crossing **nearest = HW_ALLOC_ZERO(out, crossing *, rays.y_count * rays.z_count);
+    for (const crossing_list *list = job.of_block; list < job.of_block + blocks; list++) {
+        for (size_t i = 0; i < list->all.count; i++) {
+            crossing *added = &list->all.items[i], **link = &nearest[added->ray];
+            while (*link && (*link)->x < added->x) {
+                link = &(*link)->deeper;
+            }
+            added->deeper = *link;
+            *link = added;
+        }
     }
-    lists->all.items[lists->all.count] = (crossing){x, step, *link};
-    *link = (uint32_t)lists->all.count++;
+    return nearest;
 }
 
 // The sum over triangles counts each point as often as its winding number. This takes off the
 // excess, which it measures along rays. They are oblique, so that flat faces do not alias.
-static void remove_overlaps(hw_task *task, const hw_mesh *centred, integrals *sum) {
+static void remove_overlaps(hw_task *task, const hw_mesh *boundary, hw_vec3 centre,
+                            integrals *sum) {
     hw_arena *scratch = hw_scratch_begin(task);
     hw_quat turn = hw_quat_normalize((hw_quat){0.83, 0.31, 0.41, 0.21});
-    hw_mesh mesh = hw_mesh_transform(scratch, centred, (hw_affine){hw_mat3_from_quat(turn)});
-    hw_box box = hw_point_bounds(mesh.vertices, mesh.vertex_count);
+    hw_affine to_rays = {hw_mat3_from_quat(turn), hw_rotate(turn, hw_scale(centre, -1))};
+    hw_mesh mesh = hw_mesh_moved(scratch, boundary, to_rays);
+    hw_box box = hw_parallel_point_bounds(task, mesh.vertices, mesh.vertex_count);
     double cell = hw_longest_side(box) / OVERLAP_RAYS;
-    mesh = in_cells(scratch, mesh, box.low, cell);
-    size_t ray_count = (size_t)OVERLAP_RAYS * OVERLAP_RAYS;
-    crossing_lists lists = {scratch, hw_alloc_indices(scratch, ray_count)};
-    hw_cast_rays(&mesh, OVERLAP_RAYS, OVERLAP_RAYS, insert_crossing, &lists);
-    for (size_t ray = 0; ray < ray_count; ray++) {
+    crossing **nearest = find_crossings(
+        scratch, &mesh, (hw_ray_grid){box.low, 1 / cell, OVERLAP_RAYS, OVERLAP_RAYS});
+    for (size_t ray = 0; ray < (size_t)OVERLAP_RAYS * OVERLAP_RAYS; ray++) {
         size_t y = ray / OVERLAP_RAYS, z = ray % OVERLAP_RAYS;
-        int winding = 0;
+        int depth = 0;
         double start = 0;
-        for (uint32_t i = lists.nearest[ray]; i != HW_NO_INDEX; i = lists.all.items[i].deeper) {
-            double end = lists.all.items[i].x;
-            int excess = winding - (winding != 0);
+        for (const crossing *next = nearest[ray]; next; next = next->deeper) {
+            int excess = depth - (depth != 0);
             if (excess != 0) {
-                hw_vec3 ends[2] = {{start, (double)y, (double)z}, {end, (double)y, (double)z}};
+                hw_vec3 ends[2] = {{start, (double)y, (double)z}, {next->x, (double)y, (double)z}};
                 for (int k = 0; k < 2; k++) {
                     ends[k] =
                         hw_rotate(hw_quat_inverse(turn), hw_add_scaled(box.low, ends[k], cell));
                 }
-                add_simplex(sum, ends, 2, -excess * (end - start) * cell * cell * cell);
+                add_simplex(sum, ends, 2, 2, -excess * (next->x - start) * cell * cell * cell);
             }
-            winding += lists.all.items[i].step;
-            start = end;
+            depth += next->step;
+            start = next->x;
         }
     }
     hw_scratch_end(scratch);
+}
+
+typedef struct integration {
+    const hw_solid *solid;
+    hw_vec3 centre;
+    double shell_thickness;
+    integrals *of_block;
+} integration;
+
+static void integrate_block(size_t begin, size_t end, void *user) {
+    const integration *job = user;
+    const hw_mesh *mesh = &job->solid->mesh;
+    size_t boundary_count = job->solid->cap_count + job->solid->wall_count;
+    double thickness = job->shell_thickness;
+    integrals sum = {0};
+    for (size_t t = begin; t < end; t++) {
+        hw_vec3 p[3] = {hw_sub(hw_corner(mesh, t, 0), job->centre),
+                        hw_sub(hw_corner(mesh, t, 1), job->centre),
+                        hw_sub(hw_corner(mesh, t, 2), job->centre)};
+        hw_vec3 normal = hw_triangle_normal(p[0], p[1], p[2]);
+        if (t < boundary_count) {
+            add_simplex(&sum, p, 3, 4, hw_dot(normal, p[0]) * (1.0 / 6));
+        } else {
+            double volume = hw_length(normal) / 2 * thickness;
+            add_simplex(&sum, p, 3, 3, volume);
+            add_outer_product(&sum, hw_normalize(normal), volume * thickness * thickness / 12);
+        }
+    }
+    job->of_block[begin / HW_BLOCK] = sum;
 }
 
 hw_moments hw_solid_moments(hw_task *task, const hw_solid *solid, double shell_thickness) {
     hw_arena *scratch = hw_scratch_begin(task);
     hw_vec3 centre = hw_box_centre(solid->bounds);
-    hw_mesh mesh = in_cells(scratch, solid->mesh, centre, 1);
-    size_t boundary_count = solid->cap_count + solid->wall_count;
+    size_t blocks = hw_block_count(solid->mesh.triangle_count);
+    integration job = {solid, centre, shell_thickness, HW_ALLOC(scratch, integrals, blocks)};
+    hw_for_blocks(task, solid->mesh.triangle_count, integrate_block, &job);
     integrals sum = {0};
-    for (size_t t = 0; t < mesh.triangle_count; t++) {
-        hw_vec3 p[4] = {hw_corner(&mesh, t, 0), hw_corner(&mesh, t, 1), hw_corner(&mesh, t, 2)};
-        hw_vec3 normal = hw_triangle_normal(p[0], p[1], p[2]);
-        if (t < boundary_count) {
-            add_simplex(&sum, p, 4, hw_dot(normal, p[0]) / 6);
-        } else {
-            double volume = hw_length(normal) / 2 * shell_thickness;
-            add_simplex(&sum, p, 3, volume);
-            add_outer_product(&sum.second, hw_normalize(normal),
-                              volume * shell_thickness * shell_thickness / 12);
-        }
-    }
-    if (solid->part_count > 1 || solid->cap_count > 0) {
-        mesh.triangle_count = boundary_count;
-        remove_overlaps(task, &mesh, &sum);
+    for (const integrals *share = job.of_block; share < job.of_block + blocks; share++) {
+        sum =
+            (integrals){sum.volume + share->volume, hw_add(sum.first, share->first),
+                        hw_add(sum.squares, share->squares), hw_add(sum.products, share->products)};
     }
     hw_scratch_end(scratch);
+    if (solid->part_count > 1 || solid->cap_count > 0) {
+        hw_mesh boundary = hw_solid_boundary(solid);
+        remove_overlaps(task, &boundary, centre, &sum);
+    }
     hw_vec3 offset = hw_scale(sum.first, sum.volume > 0 ? 1 / sum.volume : 0);
-    add_outer_product(&sum.second, offset, -sum.volume);
-    return (hw_moments){sum.volume, hw_add(centre, offset), sum.second};
+    add_outer_product(&sum, offset, -sum.volume);
+    hw_vec3 s = sum.squares, p = sum.products;
+    return (hw_moments){
+        sum.volume, hw_add(centre, offset), {{{s.x, p.x, p.z}, {p.x, s.y, p.y}, {p.z, p.y, s.z}}}};
 }

@@ -44,17 +44,29 @@ HW_INLINE size_t hw_node_from(double x, size_t limit) {
 
 typedef void hw_crossing_fn(void *user, size_t y, size_t z, double x, int step);
 
-// Reports each crossing of the rays at whole Y and Z, from 0 to below the counts.
-HW_INLINE void hw_cast_rays(const hw_mesh *mesh, size_t y_count, size_t z_count,
-                            hw_crossing_fn *report, void *user) {
+// Rays at whole Y and Z from 0 to below the counts, where a point is (p - origin) * scale.
+typedef struct hw_ray_grid {
+    hw_vec3 origin;
+    double scale;
+    size_t y_count, z_count;
+} hw_ray_grid;
+
+// Reports each crossing, in the grid's frame.
+HW_INLINE void hw_cast_rays(const hw_mesh *mesh, hw_ray_grid grid, hw_crossing_fn *report,
+                            void *user) {
     for (size_t t = 0; t < mesh->triangle_count; t++) {
         hw_vec3 p[3] = {hw_corner(mesh, t, 0), hw_corner(mesh, t, 1), hw_corner(mesh, t, 2)};
-        size_t y = hw_node_from(hw_min(p[0].y, hw_min(p[1].y, p[2].y)), y_count);
-        size_t y_end = hw_node_from(hw_max(p[0].y, hw_max(p[1].y, p[2].y)), y_count);
+        double low = hw_min(p[0].y, hw_min(p[1].y, p[2].y));
+        double high = hw_max(p[0].y, hw_max(p[1].y, p[2].y));
+        size_t y = hw_node_from((low - grid.origin.y) * grid.scale, grid.y_count);
+        size_t y_end = hw_node_from((high - grid.origin.y) * grid.scale, grid.y_count);
+        for (int k = 0; y < y_end && k < 3; k++) {
+            p[k] = hw_scale(hw_sub(p[k], grid.origin), grid.scale);
+        }
         for (; y < y_end; y++) {
             hw_slice slice = hw_slice_triangle(p, (double)(int64_t)y);
-            size_t z_end = hw_node_from(slice.end.z, z_count);
-            for (size_t z = hw_node_from(slice.start.z, z_count); z < z_end; z++) {
+            size_t z_end = hw_node_from(slice.end.z, grid.z_count);
+            for (size_t z = hw_node_from(slice.start.z, grid.z_count); z < z_end; z++) {
                 report(user, y, z, hw_slice_depth(&slice, (double)(int64_t)z), slice.step);
             }
         }

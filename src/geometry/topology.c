@@ -1,88 +1,104 @@
 #include "geometry/topology.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
 
+#include "base/blocks.h"
+#include "base/twins.h"
 #include "geometry/weld.h"
 
 // Orders coincident faces around an edge so that the parts that they bound stay apart.
 static const double COINCIDENT_TURN = 1e-6;
 
 uint32_t *hw_alloc_indices(hw_arena *out, size_t count) {
-    return memset(HW_ALLOC(out, uint32_t, count), 0xff, count * sizeof(uint32_t));
+    return hw_alloc_filled(out, count, sizeof(uint32_t), 0xff);
 }
 
 static uint32_t lesser(uint32_t a, uint32_t b) {
     return a < b ? a : b;
 }
 
+static void number_block(size_t begin, size_t end, void *user) {
+    uint32_t *sets = user;
+    for (size_t i = begin; i < end; i++) {
+        sets[i] = (uint32_t)i;
+    }
+}
+
 uint32_t *hw_alloc_sets(hw_arena *out, size_t count) {
     uint32_t *sets = HW_ALLOC(out, uint32_t, count);
-    for (uint32_t i = 0; i < count; i++) {
-        sets[i] = i;
-    }
+    hw_for_blocks(hw_arena_task(out), count, number_block, sets);
     return sets;
 }
 
-uint32_t hw_find_set(uint32_t *sets, uint32_t member) {
-    while (sets[member] != member) {
-        sets[member] = sets[sets[member]];
-        member = sets[member];
+static inline uint32_t find_set(uint32_t *sets, uint32_t member) {
+    for (;;) {
+        uint32_t parent = hw_load_shared(&sets[member]), above = hw_load_shared(&sets[parent]);
+        if (above == parent) {
+            return parent;
+        }
+        hw_store_shared(&sets[member], above);
+        member = above;
     }
-    return member;
+}
+
+uint32_t hw_find_set(uint32_t *sets, uint32_t member) {
+    return find_set(sets, member);
 }
 
 void hw_unite_sets(uint32_t *sets, uint32_t a, uint32_t b) {
-    a = hw_find_set(sets, a);
-    b = hw_find_set(sets, b);
-    sets[a] = sets[b] = lesser(a, b);
+    for (;;) {
+        a = find_set(sets, a);
+        b = find_set(sets, b);
+        uint32_t least = lesser(a, b), other = a ^ b ^ least;
+        if (a == b || __atomic_compare_exchange_n(&sets[other], &other, least, false,
+                                                  __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+            return;
+        }
+    }
 }
 
-uint32_t *hw_edge_rings(hw_arena *out, const hw_mesh *mesh) {
+typedef struct edge_search {
+    const uint32_t *links;
+    bool links_to_itself; // On a border. Otherwise it links to HW_NO_INDEX.
+    hw_edge_list *of_block;
+    size_t count;
+} edge_search;
+
+static void list_border_block(hw_task *task, hw_arena *out, size_t block, void *user) {
+    (void)task;
+    edge_search job = *(const edge_search *)user;
+    hw_edge_list found = {0};
+    size_t end = hw_min_size((block + 1) * HW_BLOCK, job.count);
+    for (uint32_t h = (uint32_t)(block * HW_BLOCK); h < end; h++) {
+        if (job.links[h] == (job.links_to_itself ? h : HW_NO_INDEX)) {
+            HW_PUSH(out, &found, h);
+        }
+    }
+    job.of_block[block] = found;
+}
+
+static hw_edge_list list_border(hw_arena *out, edge_search job) {
     hw_task *task = hw_arena_task(out);
-    if (mesh->triangle_count >= HW_NO_INDEX / 3) {
-        hw_fail(task, HW_ERROR_LIMIT, "%zu triangles are too many for one mesh",
-                mesh->triangle_count);
-    }
-    uint32_t *rings = HW_ALLOC(out, uint32_t, 3 * mesh->triangle_count);
     hw_arena *scratch = hw_scratch_begin(task);
-
-    // Sort the half-edges by their lower vertex.
-    uint32_t *end = HW_ALLOC_ZERO(scratch, uint32_t, mesh->vertex_count + 1);
-    for (size_t t = 0; t < mesh->triangle_count; t++) {
-        const uint32_t *v = mesh->triangles[t].v;
-        end[lesser(v[0], v[1]) + 1]++;
-        end[lesser(v[1], v[2]) + 1]++;
-        end[lesser(v[2], v[0]) + 1]++;
-    }
-    for (size_t v = 0; v < mesh->vertex_count; v++) {
-        end[v + 1] += end[v];
-    }
-    struct entry {
-        uint32_t half_edge, higher;
-    } *entries = HW_ALLOC(scratch, struct entry, 3 * mesh->triangle_count);
-    for (uint32_t t = 0; t < mesh->triangle_count; t++) {
-        const uint32_t *v = mesh->triangles[t].v;
-#pragma GCC unroll 3
-        for (uint32_t k = 0; k < 3; k++) {
-            uint32_t a = v[k], b = v[(k + 1) % 3], lower = lesser(a, b);
-            entries[end[lower]++] = (struct entry){3 * t + k, a ^ b ^ lower};
-        }
-    }
-
-    // Each half-edge links to the one before it, and the first to the last.
-    uint32_t *latest = HW_ALLOC(scratch, uint32_t, mesh->vertex_count);
-    for (uint32_t v = 0, begin = 0; v < mesh->vertex_count; begin = end[v++]) {
-        for (uint32_t i = begin; i < end[v]; i++) {
-            latest[entries[i].higher] = entries[i].half_edge;
-        }
-        for (uint32_t i = begin; i < end[v]; i++) {
-            rings[entries[i].half_edge] = latest[entries[i].higher];
-            latest[entries[i].higher] = entries[i].half_edge;
+    job.of_block = HW_ALLOC(scratch, hw_edge_list, hw_block_count(job.count));
+    hw_parallel_for(task, scratch, hw_block_count(job.count), list_border_block, &job);
+    hw_edge_list all = {0};
+    for (size_t block = 0; block < hw_block_count(job.count); block++) {
+        for (size_t i = 0; i < job.of_block[block].count; i++) {
+            HW_PUSH(out, &all, job.of_block[block].items[i]);
         }
     }
     hw_scratch_end(scratch);
-    return rings;
+    return all;
+}
+
+hw_edge_list hw_lone_edges(hw_arena *out, const uint32_t *rings, size_t triangle_count) {
+    return list_border(out, (edge_search){rings, true, .count = 3 * triangle_count});
+}
+
+hw_edge_list hw_unpaired_edges(hw_arena *out, const uint32_t *opposite, size_t triangle_count) {
+    return list_border(out, (edge_search){opposite, false, .count = 3 * triangle_count});
 }
 
 // One of the triangles around a crowded edge.
@@ -171,41 +187,73 @@ static void pair_crowded_edges(hw_task *task, const hw_mesh *mesh, const uint32_
     hw_scratch_end(scratch);
 }
 
-uint32_t *hw_pair_edges(hw_arena *out, const hw_mesh *mesh, const uint32_t *rings,
-                        const bool *two_sided) {
-    uint32_t *opposite = HW_ALLOC(out, uint32_t, 3 * mesh->triangle_count);
+typedef struct pairing {
+    const hw_mesh *mesh;
+    const uint32_t *rings;
+    uint32_t *opposite;
+    atomic_bool crowded;
+} pairing;
+
+static void pair_simple_edges(size_t begin, size_t end, void *user) {
+    pairing *job = user;
+    const uint32_t *rings = job->rings;
     bool crowded = false;
-    for (uint32_t h = 0; h < 3 * mesh->triangle_count; h++) {
+    for (uint32_t h = 3 * (uint32_t)begin; h < 3 * end; h++) {
         bool simple = rings[rings[h]] == h;
-        opposite[h] =
-            simple && hw_tail(mesh, h) != hw_tail(mesh, rings[h]) ? rings[h] : HW_NO_INDEX;
+        job->opposite[h] = simple && hw_tail(job->mesh, h) != hw_tail(job->mesh, rings[h])
+                               ? rings[h]
+                               : HW_NO_INDEX;
         crowded |= !simple;
     }
     if (crowded) {
-        pair_crowded_edges(hw_arena_task(out), mesh, rings, two_sided, opposite);
+        job->crowded = true;
     }
-    return opposite;
 }
 
-hw_parts hw_find_parts(hw_arena *out, const uint32_t *opposite, size_t triangle_count) {
-    hw_parts parts = {hw_alloc_indices(out, triangle_count), 0};
-    hw_arena *scratch = hw_scratch_begin(hw_arena_task(out));
-    uint32_t *queue = HW_ALLOC(scratch, uint32_t, triangle_count + 1);
-    for (uint32_t seed = 0; seed < triangle_count; seed++) {
-        if (parts.of_triangle[seed] != HW_NO_INDEX) {
-            continue;
-        }
-        uint32_t part = parts.of_triangle[seed] = (uint32_t)parts.count++;
-        queue[0] = seed;
-        for (size_t i = 0, count = 1; i < count; i++) {
-            for (uint32_t k = 0, t = queue[i]; k < 3; k++) {
-                uint32_t across = opposite[3 * t + k];
-                uint32_t neighbour = queue[count] = across == HW_NO_INDEX ? t : across / 3;
-                count += parts.of_triangle[neighbour] == HW_NO_INDEX;
-                parts.of_triangle[neighbour] = part;
+uint32_t *hw_pair_edges(hw_arena *out, const hw_mesh *mesh, const uint32_t *rings,
+                        const bool *two_sided) {
+    hw_task *task = hw_arena_task(out);
+    pairing job = {mesh, rings, HW_ALLOC(out, uint32_t, 3 * mesh->triangle_count)};
+    hw_for_blocks(task, mesh->triangle_count, pair_simple_edges, &job);
+    if (job.crowded) {
+        pair_crowded_edges(task, mesh, rings, two_sided, job.opposite);
+    }
+    return job.opposite;
+}
+
+typedef struct part_finder {
+    const uint32_t *opposite;
+    uint32_t *sets, *of_triangle;
+    const uint32_t *ranks;
+} part_finder;
+
+static void unite_neighbours(size_t begin, size_t end, void *user) {
+    const part_finder *job = user;
+    for (uint32_t t = (uint32_t)begin; t < end; t++) {
+        for (uint32_t h = 3 * t; h < 3 * t + 3; h++) {
+            if (job->opposite[h] < h) {
+                hw_unite_sets(job->sets, t, job->opposite[h] / 3);
             }
         }
     }
+}
+
+static void number_parts(size_t begin, size_t end, void *user) {
+    const part_finder *job = user;
+    for (size_t t = begin; t < end; t++) {
+        job->of_triangle[t] = job->ranks[find_set(job->sets, (uint32_t)t)];
+    }
+}
+
+hw_parts hw_find_parts(hw_arena *out, const uint32_t *opposite, size_t triangle_count) {
+    hw_task *task = hw_arena_task(out);
+    hw_arena *scratch = hw_scratch_begin(task);
+    part_finder job = {opposite, hw_alloc_sets(scratch, triangle_count),
+                       HW_ALLOC(out, uint32_t, triangle_count)};
+    hw_for_blocks(task, triangle_count, unite_neighbours, &job);
+    job.ranks = hw_rank_firsts(scratch, job.sets, triangle_count);
+    hw_for_blocks(task, triangle_count, number_parts, &job);
+    hw_parts parts = {job.of_triangle, job.ranks[triangle_count]};
     hw_scratch_end(scratch);
     return parts;
 }
@@ -245,25 +293,78 @@ hw_mesh hw_split_fans(hw_arena *out, const hw_mesh *mesh, const uint32_t *opposi
     return split;
 }
 
-typedef struct defects {
-    bool border, crowded, disagreement, repeat;
-} defects;
+enum { BORDER = 1, DISAGREEMENT = 2, REPEAT = 4 };
 
-static defects find_defects(const hw_mesh *mesh, const uint32_t *rings) {
-    defects found = {0};
-    for (uint32_t h = 0; h < 3 * mesh->triangle_count; h++) {
-        uint32_t other = rings[h];
-        found.border |= other == h;
-        found.crowded |= rings[other] != h;
-        found.disagreement |= (other != h) & (hw_tail(mesh, h) == hw_tail(mesh, other));
-    }
-    // A repeated triangle is at a crowded edge, or else is joined to its twin on all sides.
-    found.repeat = found.crowded;
-    for (uint32_t t = 0; t < mesh->triangle_count; t++) {
+typedef struct inspection {
+    const hw_mesh *mesh;
+    const uint32_t *rings;
+    atomic_uint defects;
+} inspection;
+
+static void inspect_block(size_t begin, size_t end, void *user) {
+    inspection *job = user;
+    const uint32_t *rings = job->rings;
+    bool border = false, disagreement = false, repeat = false;
+    for (uint32_t t = (uint32_t)begin; t < end; t++) {
+#pragma GCC unroll 3
+        for (uint32_t k = 0; k < 3; k++) {
+            uint32_t h = 3 * t + k, other = rings[h];
+            border |= other == h;
+            disagreement |= (other != h) & (hw_tail(job->mesh, h) == hw_tail(job->mesh, other));
+            // A repeated triangle is at a crowded edge, or else is joined to its twin on all sides.
+            repeat |= rings[other] != h;
+        }
         uint32_t twin = rings[3 * t] / 3;
-        found.repeat |= twin != t && twin == rings[3 * t + 1] / 3;
+        repeat |= (twin != t) & (twin == rings[3 * t + 1] / 3);
     }
-    return found;
+    job->defects |=
+        (border ? BORDER : 0) | (disagreement ? DISAGREEMENT : 0) | (repeat ? REPEAT : 0);
+}
+
+static unsigned find_defects(hw_task *task, const hw_mesh *mesh, const uint32_t *rings) {
+    inspection job = {mesh, rings};
+    hw_for_blocks(task, mesh->triangle_count, inspect_block, &job);
+    return job.defects;
+}
+
+typedef struct fan_census {
+    const hw_mesh *mesh;
+    const uint32_t *opposite;
+    uint32_t *leaving; // Any one of each vertex's half-edges.
+    atomic_size_t reached;
+} fan_census;
+
+static void note_leaving(size_t begin, size_t end, void *user) {
+    const fan_census *job = user;
+    const uint32_t *tails = (const uint32_t *)job->mesh->triangles;
+    uint32_t *leaving = job->leaving;
+    for (uint32_t h = 3 * (uint32_t)begin; h < 3 * end; h++) {
+        hw_store_shared(&leaving[tails[h]], h);
+    }
+}
+
+static void walk_fans(size_t begin, size_t end, void *user) {
+    fan_census *job = user;
+    size_t reached = 0;
+    for (size_t v = begin; v < end; v++) {
+        for (uint32_t first = job->leaving[v], h = first; h != HW_NO_INDEX; reached++) {
+            h = job->opposite[hw_previous_edge(h)];
+            h = h == first ? HW_NO_INDEX : h;
+        }
+    }
+    job->reached += reached;
+}
+
+bool hw_is_closed_manifold(hw_task *task, const hw_mesh *mesh, const uint32_t *rings) {
+    if (find_defects(task, mesh, rings)) {
+        return false;
+    }
+    hw_arena *scratch = hw_scratch_begin(task);
+    fan_census job = {mesh, rings, hw_alloc_indices(scratch, mesh->vertex_count)};
+    hw_for_blocks(task, mesh->triangle_count, note_leaving, &job);
+    hw_for_blocks(task, mesh->vertex_count, walk_fans, &job);
+    hw_scratch_end(scratch);
+    return job.reached == 3 * mesh->triangle_count;
 }
 
 // Keeps the first of each set of triangles on the same vertices. Returns whether any went.
@@ -340,38 +441,39 @@ static bool turn_to_agree(hw_arena *out, hw_mesh *mesh, const uint32_t *rings,
 typedef struct survey {
     hw_arena *arena;
     const uint32_t *rings;
-    defects found;
+    unsigned defects;
 } survey;
 
-static void renew_survey(hw_task *task, survey *state, const hw_mesh *mesh) {
+static void renew_survey(hw_arena *out, survey *state, const hw_mesh *mesh) {
     hw_scratch_end(state->arena);
-    hw_check_cancel(task);
-    state->arena = hw_scratch_begin(task);
+    hw_check_cancel(hw_arena_task(out));
+    state->arena = hw_child_arena(out);
     state->rings = hw_edge_rings(state->arena, mesh);
-    state->found = find_defects(mesh, state->rings);
+    state->defects = find_defects(hw_arena_task(out), mesh, state->rings);
 }
 
 hw_oriented hw_orient(hw_arena *out, const hw_mesh *welded, double widest_crack) {
-    hw_task *task = hw_arena_task(out);
     hw_mesh mesh = *welded;
-    bool *two_sided = HW_ALLOC_ZERO(out, bool, mesh.triangle_count);
+    bool *two_sided = hw_alloc_filled(out, mesh.triangle_count, sizeof(bool), 0);
     survey state = {0};
-    renew_survey(task, &state, &mesh);
-    bool was_closed = !state.found.border && !state.found.repeat && !state.found.disagreement;
-    double crack_width = widest_crack > 0 && state.found.border
+    renew_survey(out, &state, &mesh);
+    if (!state.defects) {
+        return (hw_oriented){mesh, state.rings, two_sided, .was_closed = true};
+    }
+    double crack_width = widest_crack > 0 && state.defects & BORDER
                              ? hw_weld_cracks(out, &mesh, state.rings, widest_crack)
                              : 0;
     if (crack_width > 0) {
-        renew_survey(task, &state, &mesh);
+        renew_survey(out, &state, &mesh);
     }
-    if (state.found.repeat && drop_repeats(out, &mesh, state.rings, two_sided)) {
-        renew_survey(task, &state, &mesh);
+    if (state.defects & REPEAT && drop_repeats(out, &mesh, state.rings, two_sided)) {
+        renew_survey(out, &state, &mesh);
     }
-    if (state.found.disagreement && turn_to_agree(out, &mesh, state.rings, two_sided)) {
-        renew_survey(task, &state, &mesh);
+    if (state.defects & DISAGREEMENT && turn_to_agree(out, &mesh, state.rings, two_sided)) {
+        renew_survey(out, &state, &mesh);
     }
     hw_oriented result = {mesh, hw_pair_edges(out, &mesh, state.rings, two_sided), two_sided,
-                          was_closed, crack_width};
+                          .crack_width = crack_width};
     hw_scratch_end(state.arena);
     return result;
 }

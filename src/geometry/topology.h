@@ -29,15 +29,12 @@ static inline uint32_t hw_apex(const hw_mesh *mesh, uint32_t h) {
 static inline bool hw_repeats_vertex(hw_triangle t) {
     return t.v[0] == t.v[1] || t.v[1] == t.v[2] || t.v[2] == t.v[0];
 }
-static inline hw_triangle hw_reversed(hw_triangle t) {
-    return (hw_triangle){{t.v[0], t.v[2], t.v[1]}};
-}
 
 // An array filled with HW_NO_INDEX.
 uint32_t *hw_alloc_indices(hw_arena *out, size_t count);
 
 // Disjoint sets of the numbers below `count`. The least member of a set names it, and each number
-// points to itself or to a lesser member.
+// points to itself or to a lesser member. Threads may find and unite at once.
 uint32_t *hw_alloc_sets(hw_arena *out, size_t count);
 uint32_t hw_find_set(uint32_t *sets, uint32_t member);
 void hw_unite_sets(uint32_t *sets, uint32_t a, uint32_t b);
@@ -50,11 +47,20 @@ static inline bool hw_has_two_faces(const uint32_t *rings, uint32_t h) {
     return rings[h] != h && rings[rings[h]] == h;
 }
 
+// Every edge has two triangles, which agree and are not each other's back, and the triangles around
+// each vertex are one fan.
+bool hw_is_closed_manifold(hw_task *task, const hw_mesh *mesh, const uint32_t *rings);
+
 // For each half-edge, the one that runs against it in the neighbouring triangle, or HW_NO_INDEX.
 // Where more than two triangles meet, those that enclose a wedge of solid are neighbours. A
 // triangle marked in `two_sided`, which may be NULL, encloses none.
 uint32_t *hw_pair_edges(hw_arena *out, const hw_mesh *mesh, const uint32_t *rings,
                         const bool *two_sided);
+
+// In order, the half-edges that are alone in their rings, and those that have no opposite.
+typedef HW_ARRAY(uint32_t) hw_edge_list;
+hw_edge_list hw_lone_edges(hw_arena *out, const uint32_t *rings, size_t triangle_count);
+hw_edge_list hw_unpaired_edges(hw_arena *out, const uint32_t *opposite, size_t triangle_count);
 
 // Sets of triangles that are joined through their edges, numbered in order of appearance.
 typedef struct hw_parts {

@@ -1,8 +1,8 @@
 #include "geometry/weld.h"
 
-#include <string.h>
-
+#include "base/blocks.h"
 #include "base/random.h"
+#include "base/twins.h"
 #include "geometry/topology.h"
 
 // A crack is narrow beside the edges along it. This keeps the vertices of a fine border apart.
@@ -10,64 +10,63 @@ static const double CRACK_SHARE_OF_EDGE = 0.25;
 
 static const double JITTER = 0.1;
 
-static uint64_t hash_position(hw_vec3 p) {
-    // Adding zero turns -0 into 0.
-    double coordinates[3] = {p.x + 0.0, p.y + 0.0, p.z + 0.0};
-    uint64_t bits[3];
-    memcpy(bits, coordinates, sizeof bits);
-    return hw_hash_integer(bits[0] ^ (bits[1] << 43 | bits[1] >> 21) ^
-                           (bits[2] << 22 | bits[2] >> 42));
-}
+typedef struct merging {
+    const hw_triangle *triangles;
+    const uint32_t *merged;
+} merging;
 
-// For each vertex, the first one at its position.
-static uint32_t *find_twins(hw_arena *out, const hw_mesh *mesh) {
-    hw_arena *scratch = hw_scratch_begin(hw_arena_task(out));
-    size_t mask = 15;
-    while (mask < 2 * mesh->vertex_count) {
-        mask = 2 * mask + 1;
+static size_t merge_corners(size_t begin, size_t end, void *kept, const void *user) {
+    const merging *job = user;
+    hw_triangle *triangles = kept;
+    size_t count = 0;
+    for (size_t t = begin; t < end; t++) {
+        hw_triangle triangle = hw_renumbered(job->triangles[t], job->merged);
+        triangles[count] = triangle;
+        count += !hw_repeats_vertex(triangle);
     }
-    uint32_t *slots = hw_alloc_indices(scratch, mask + 1);
-    uint32_t *first = HW_ALLOC(out, uint32_t, mesh->vertex_count);
-    // Hashing in a pass of its own lets the processor overlap the table's cache misses.
-    for (size_t v = 0; v < mesh->vertex_count; v++) {
-        first[v] = (uint32_t)(hash_position(mesh->vertices[v]) & mask);
-    }
-    for (size_t v = 0; v < mesh->vertex_count; v++) {
-        size_t i = first[v];
-        while (slots[i] != HW_NO_INDEX &&
-               !hw_vec3_equal(mesh->vertices[slots[i]], mesh->vertices[v])) {
-            i = (i + 1) & mask;
-        }
-        first[v] = slots[i] = slots[i] == HW_NO_INDEX ? (uint32_t)v : slots[i];
-    }
-    hw_scratch_end(scratch);
-    return first;
+    return count;
 }
 
 static hw_mesh merge_vertices(hw_arena *out, const hw_mesh *mesh, const uint32_t *merged) {
-    hw_arena *scratch = hw_scratch_begin(hw_arena_task(out));
+    hw_task *task = hw_arena_task(out);
+    hw_arena *scratch = hw_scratch_begin(task);
     hw_triangle *triangles = HW_ALLOC(scratch, hw_triangle, mesh->triangle_count);
-    size_t count = 0;
-    for (size_t t = 0; t < mesh->triangle_count; t++) {
-        const uint32_t *v = mesh->triangles[t].v;
-        triangles[count] = (hw_triangle){{merged[v[0]], merged[v[1]], merged[v[2]]}};
-        count += !hw_repeats_vertex(triangles[count]);
-    }
+    size_t count = hw_parallel_keep(task, mesh->triangle_count, triangles, sizeof *triangles,
+                                    merge_corners, &(merging){mesh->triangles, merged});
     hw_mesh result =
         hw_mesh_compact(out, &(hw_mesh){mesh->vertices, mesh->vertex_count, triangles, count});
     hw_scratch_end(scratch);
     return result;
 }
 
-hw_mesh hw_weld(hw_arena *out, const hw_mesh *mesh) {
-    hw_arena *scratch = hw_scratch_begin(hw_arena_task(out));
-    hw_mesh welded = merge_vertices(out, mesh, find_twins(scratch, mesh));
+static bool has_collapsed(size_t begin, size_t end, const void *user) {
+    const hw_triangle *triangles = user;
+    for (size_t t = begin; t < end; t++) {
+        if (hw_repeats_vertex(triangles[t])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+hw_mesh hw_welded(hw_arena *out, const hw_mesh *mesh) {
+    hw_task *task = hw_arena_task(out);
+    hw_arena *scratch = hw_scratch_begin(task);
+    hw_twins twins = hw_find_twin_points(scratch, mesh->vertices, mesh->vertex_count);
+    hw_mesh welded =
+        twins.any || hw_any_block(task, mesh->triangle_count, has_collapsed, mesh->triangles)
+            ? merge_vertices(out, mesh, twins.firsts)
+            : hw_mesh_trimmed(out, mesh);
     if (welded.triangle_count == 0 && mesh->triangle_count > 0) {
-        hw_fail(hw_arena_task(out), HW_ERROR_INPUT,
-                "every triangle of the mesh is a line or a point");
+        hw_fail(task, HW_ERROR_INPUT, "every triangle of the mesh is a line or a point");
     }
     hw_scratch_end(scratch);
     return welded;
+}
+
+hw_mesh hw_weld(hw_arena *out, const hw_mesh *mesh) {
+    hw_mesh welded = hw_welded(out, mesh);
+    return welded.vertices == mesh->vertices ? hw_mesh_copy(out, mesh) : welded;
 }
 
 // The sum of the directions to each vertex's neighbours.
@@ -89,9 +88,9 @@ hw_surface hw_part_twins(hw_arena *out, const hw_mesh *mesh, double step) {
     hw_random random = {0};
     for (bool moved = true; moved; step *= 2) {
         moved = false;
-        const uint32_t *twins = find_twins(scratch, &parted.mesh);
-        for (uint32_t v = 0; v < parted.mesh.vertex_count; v++) {
-            if (twins[v] != v) {
+        hw_twins twins = hw_find_twin_points(scratch, vertices, parted.mesh.vertex_count);
+        for (uint32_t v = 0; twins.any && v < parted.mesh.vertex_count; v++) {
+            if (twins.firsts[v] != v) {
                 inward = inward ? inward : find_inward(scratch, &parted.mesh);
                 // Chance parts those that have the same neighbours.
                 hw_vec3 direction = inward[v];
@@ -145,34 +144,37 @@ static uint32_t nearest_kept(const border_grid *grid, uint32_t v) {
 
 static const double *measure_reach(hw_arena *out, const hw_mesh *mesh, const uint32_t *rings,
                                    double width) {
-    double *reach = HW_ALLOC_ZERO(out, double, mesh->vertex_count);
-    for (uint32_t h = 0; h < 3 * mesh->triangle_count; h++) {
-        if (rings[h] == h) {
-            uint32_t a = hw_tail(mesh, h), b = hw_head(mesh, h);
-            double length = hw_distance(mesh->vertices[a], mesh->vertices[b]);
-            double allowed = hw_min(width, CRACK_SHARE_OF_EDGE * length);
-            reach[a] = hw_max(reach[a], allowed);
-            reach[b] = hw_max(reach[b], allowed);
-        }
+    double *reach = hw_alloc_filled(out, mesh->vertex_count, sizeof *reach, 0);
+    hw_edge_list border = hw_lone_edges(out, rings, mesh->triangle_count);
+    for (size_t i = 0; i < border.count; i++) {
+        uint32_t a = hw_tail(mesh, border.items[i]), b = hw_head(mesh, border.items[i]);
+        double length = hw_distance(mesh->vertices[a], mesh->vertices[b]);
+        double allowed = hw_min(width, CRACK_SHARE_OF_EDGE * length);
+        reach[a] = hw_max(reach[a], allowed);
+        reach[b] = hw_max(reach[b], allowed);
     }
     return reach;
 }
 
 double hw_weld_cracks(hw_arena *out, hw_mesh *mesh, const uint32_t *rings, double width) {
     hw_arena *scratch = hw_scratch_begin(hw_arena_task(out));
-    hw_box bounds = hw_point_bounds(mesh->vertices, mesh->vertex_count);
+    hw_box bounds =
+        hw_parallel_point_bounds(hw_arena_task(out), mesh->vertices, mesh->vertex_count);
 
     border_grid grid = {.vertices = mesh->vertices,
                         .reach = measure_reach(scratch, mesh, rings, width),
                         .origin = hw_box_expand(bounds, 2 * width).low,
                         .cell_size = 2 * width,
                         .previous_in_cell = HW_ALLOC(scratch, uint32_t, mesh->vertex_count)};
-    uint32_t *merged = HW_ALLOC(scratch, uint32_t, mesh->vertex_count);
+    uint32_t *merged = hw_alloc_sets(scratch, mesh->vertex_count);
     double furthest = 0;
     for (uint32_t v = 0; v < mesh->vertex_count; v++) {
-        merged[v] = grid.reach[v] > 0 ? nearest_kept(&grid, v) : v;
+        if (grid.reach[v] == 0) {
+            continue;
+        }
+        merged[v] = nearest_kept(&grid, v);
         furthest = hw_max(furthest, hw_distance(mesh->vertices[merged[v]], mesh->vertices[v]));
-        if (grid.reach[v] > 0 && merged[v] == v) {
+        if (merged[v] == v) {
             bool added;
             hw_map_value *last = hw_map_insert(scratch, &grid.last_in_cell,
                                                cell_key(&grid, mesh->vertices[v]), &added);

@@ -8,6 +8,8 @@
 // A copy with one vertex for each position in use, and without the triangles that then repeat a
 // vertex. Vertices and triangles keep their order. Fails if that leaves none of its triangles.
 hw_mesh hw_weld(hw_arena *out, const hw_mesh *mesh);
+// The same, but a mesh that needs no change is borrowed.
+hw_mesh hw_welded(hw_arena *out, const hw_mesh *mesh);
 
 // A step that survives a round trip through single precision, as a share of the longest side.
 #define HW_PARTING 1e-5

@@ -1,112 +1,117 @@
+// Most repeats of a corner are near each other in the list. Each block sifts those out through a
+// small table that may forget, and so needs no branch. The few that are left are compared exactly.
 #include "import/corners.h"
 
-#include <string.h>
+#include "base/blocks.h"
+#include "base/twins.h"
+#include "geometry/mesh.h"
 
-#include "base/math.h"
-#include "base/simd.h"
+enum { BLOCK_TRIANGLES = 8192, MOST_TABLE_BITS = 13 };
 
-// Hashing a batch before looking any of it up hides the wait for a table that outgrows the cache.
-enum { BATCH_TRIANGLES = 64, BATCHES_BETWEEN_CANCEL_CHECKS = 1024 };
+typedef struct indexer {
+    hw_corner_list list;
+    hw_triangle *triangles; // After sifting, they index their block's candidates.
+    uint32_t *starts;       // Of each block's candidates.
+    char *candidates;
+    uint32_t *firsts;
+    const uint32_t *ranks;
+    char *distinct;
+} indexer;
 
-typedef struct corner_table {
-    uint32_t *slots; // The index of a corner plus one, or zero.
-    size_t slot_count;
-    int shift; // From a hash to its slot.
-    char *corners;
-    size_t count, capacity;
-} corner_table;
+// With a constant size, copies and comparisons are a few instructions.
+#define WITH_CONSTANT_SIZE(function, job, begin, end)                                              \
+    ((job)->list.corner_size == 4    ? function(job, begin, end, 4)                                \
+     : (job)->list.corner_size == 12 ? function(job, begin, end, 12)                               \
+     : (job)->list.corner_size == 16 ? function(job, begin, end, 16)                               \
+                                     : function(job, begin, end, 24))
 
-HW_INLINE uint64_t hash_corner(const char *corner, size_t size) {
-    uint64_t hash = 0;
-    for (size_t at = 0; at < size; at += sizeof hash) {
-        uint64_t word = 0;
-        memcpy(&word, corner + at, hw_min_size(sizeof word, size - at));
-        hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
-        hash ^= hash >> 32;
-    }
-    return hash * 0xbf58476d1ce4e5b9U;
-}
-
-// The slot that holds `corner`, or else the empty one where it belongs.
-HW_INLINE uint32_t *find_slot(const corner_table *table, size_t slot, const char *corner,
-                              size_t size) {
-    while (table->slots[slot] &&
-           memcmp(table->corners + (table->slots[slot] - 1) * size, corner, size) != 0) {
-        slot = (slot + 1) & (table->slot_count - 1);
-    }
-    return &table->slots[slot];
-}
-
-// Keeps the table at most half full.
-static void reserve(hw_arena *out, hw_arena *scratch, corner_table *table, size_t wanted,
-                    size_t size) {
-    if (wanted >= UINT32_MAX) {
-        hw_fail(hw_arena_task(out), HW_ERROR_LIMIT, "there are too many vertices for one mesh");
-    }
-    table->corners = hw_grow(out, table->corners, &table->capacity, wanted, size);
-    table->shift = __builtin_clzll(2 * table->capacity - 1);
-    table->slot_count = (size_t)1 << (64 - table->shift);
-    table->slots = HW_ALLOC_ZERO(scratch, uint32_t, table->slot_count);
-    for (size_t i = 0; i < table->count; i++) {
-        const char *corner = table->corners + i * size;
-        *find_slot(table, hash_corner(corner, size) >> table->shift, corner, size) = i + 1;
-    }
-}
-
-HW_INLINE void index_batch(corner_table *shared, hw_corner_list batch, hw_triangle *triangles,
-                           size_t size) {
-    corner_table table = *shared;
-    size_t homes[BATCH_TRIANGLES][3];
-    for (size_t t = 0; t < batch.triangle_count; t++) {
-        for (size_t c = 0; c < 3; c++) {
-            const char *corner = (const char *)batch.first + t * batch.stride + c * size;
-            homes[t][c] = hash_corner(corner, size) >> table.shift;
-            __builtin_prefetch(&table.slots[homes[t][c]]);
+HW_INLINE void sift(const indexer *job, size_t begin, size_t end, size_t size) {
+    size_t stride = job->list.stride;
+    const char *block = (const char *)job->list.first + begin * stride;
+    int shift = (int)hw_max_size((size_t)__builtin_clzll(4 * (end - begin)), 64 - MOST_TABLE_BITS);
+    // For each hash, the latest corner's offset in the block, above the number of its candidate.
+    // Zero stands for the block's first corner, which is candidate 0.
+    uint64_t table[1 << MOST_TABLE_BITS];
+    memset(table, 0, sizeof *table << (64 - shift));
+    uint32_t *indices = (uint32_t *)(job->triangles + begin), count = 1;
+    for (size_t t = 0; t < end - begin; t++) {
+#pragma GCC unroll 3
+        for (size_t k = 0; k < 3; k++) {
+            size_t offset = t * stride + k * size;
+            hw_item_key key = hw_load_key(block + offset, size);
+            uint64_t *slot = &table[hw_hash_key(key) >> shift];
+            uint32_t is_new = !hw_same_key(key, hw_load_key(block + (*slot >> 32), size));
+            uint32_t index = (uint32_t)*slot ^ (((uint32_t)*slot ^ count) & -is_new);
+            *slot = (uint64_t)offset << 32 | index;
+            indices[3 * t + k] = index;
+            count += is_new;
         }
     }
-    for (size_t t = 0; t < batch.triangle_count; t++) {
-        for (size_t c = 0; c < 3; c++) {
-            const char *corner = (const char *)batch.first + t * batch.stride + c * size;
-            uint32_t *slot = find_slot(&table, homes[t][c], corner, size);
-            if (!*slot) {
-                memcpy(table.corners + table.count * size, corner, size);
-                *slot = (uint32_t)++table.count;
-            }
-            triangles[t].v[c] = *slot - 1;
+    job->starts[begin / BLOCK_TRIANGLES] = count;
+}
+
+static void sift_block(size_t begin, size_t end, void *user) {
+    WITH_CONSTANT_SIZE(sift, (const indexer *)user, begin, end);
+}
+
+HW_INLINE void collect(const indexer *job, size_t begin, size_t end, size_t size) {
+    char *candidates = job->candidates + job->starts[begin / BLOCK_TRIANGLES] * size;
+    hw_corner_list list = job->list;
+    const hw_triangle *triangles = job->triangles;
+    for (size_t t = begin; t < end; t++) {
+#pragma GCC unroll 3
+        for (size_t k = 0; k < 3; k++) {
+            memcpy(candidates + triangles[t].v[k] * size,
+                   (const char *)list.first + t * list.stride + k * size, size);
         }
     }
-    shared->count = table.count;
+}
+
+static void collect_block(size_t begin, size_t end, void *user) {
+    WITH_CONSTANT_SIZE(collect, (const indexer *)user, begin, end);
+}
+
+HW_INLINE void renumber(const indexer *shared, size_t begin, size_t end, size_t size) {
+    indexer job = *shared;
+    const uint32_t *start = &job.starts[begin / BLOCK_TRIANGLES];
+    for (uint32_t i = start[0]; i < start[1]; i++) {
+        if (job.firsts[i] == i) {
+            memcpy(job.distinct + job.ranks[i] * size, job.candidates + i * size, size);
+        }
+        job.firsts[i] = job.ranks[job.firsts[i]];
+    }
+    const uint32_t *numbers = job.firsts + start[0];
+    for (size_t t = begin; t < end; t++) {
+        job.triangles[t] = hw_renumbered(job.triangles[t], numbers);
+    }
+}
+
+static void renumber_block(size_t begin, size_t end, void *user) {
+    WITH_CONSTANT_SIZE(renumber, (const indexer *)user, begin, end);
 }
 
 hw_distinct_corners hw_index_corners(hw_arena *out, hw_corner_list list, hw_triangle *triangles) {
     hw_task *task = hw_arena_task(out);
-    hw_arena *scratch = hw_scratch_begin(task);
-    corner_table table = {0};
-    for (size_t done = 0; done < list.triangle_count; done += BATCH_TRIANGLES) {
-        hw_corner_list batch = list;
-        batch.first = (const char *)list.first + done * list.stride;
-        batch.triangle_count = hw_min_size(BATCH_TRIANGLES, list.triangle_count - done);
-        size_t wanted = table.count + 3 * batch.triangle_count;
-        if (wanted > table.capacity) {
-            // A closed mesh has half as many vertices as triangles; the rest is for seams.
-            reserve(out, scratch, &table, wanted + list.triangle_count / 8 * 5, list.corner_size);
-        }
-        // With a constant size, copies and comparisons are a few instructions.
-        if (list.corner_size == 4) {
-            index_batch(&table, batch, triangles + done, 4);
-        } else if (list.corner_size == 12) {
-            index_batch(&table, batch, triangles + done, 12);
-        } else if (list.corner_size == 16) {
-            index_batch(&table, batch, triangles + done, 16);
-        } else {
-            index_batch(&table, batch, triangles + done, 24);
-        }
-        if (done / BATCH_TRIANGLES % BATCHES_BETWEEN_CANCEL_CHECKS == 0) {
-            hw_check_cancel(task);
-        }
+    if (list.triangle_count >= UINT32_MAX / 3) {
+        hw_fail(task, HW_ERROR_LIMIT, "%zu triangles are too many for one mesh",
+                list.triangle_count);
     }
+    hw_arena *scratch = hw_scratch_begin(task);
+    size_t blocks = (list.triangle_count + BLOCK_TRIANGLES - 1) / BLOCK_TRIANGLES;
+    indexer job = {list, triangles, HW_ALLOC(scratch, uint32_t, blocks + 1)};
+    hw_parallel_ranges(task, list.triangle_count, BLOCK_TRIANGLES, sift_block, &job);
+    hw_running_sums(task, job.starts, blocks);
+    size_t count = job.starts[blocks];
+    job.candidates = hw_alloc(scratch, count, list.corner_size);
+    hw_parallel_ranges(task, list.triangle_count, BLOCK_TRIANGLES, collect_block, &job);
+
+    job.firsts = hw_find_twins(scratch, job.candidates, count, list.corner_size).firsts;
+    job.ranks = hw_rank_firsts(scratch, job.firsts, count);
+    count = job.ranks[count];
+    job.distinct = hw_alloc(out, count, list.corner_size);
+    hw_parallel_ranges(task, list.triangle_count, BLOCK_TRIANGLES, renumber_block, &job);
     hw_scratch_end(scratch);
-    return (hw_distinct_corners){table.corners, table.count};
+    return (hw_distinct_corners){job.distinct, count};
 }
 
 static bool uses_exactly(hw_task *task, const hw_triangle *triangles, size_t triangle_count,
@@ -130,8 +135,11 @@ hw_selection hw_select_used(hw_arena *out, hw_triangle *triangles, size_t triang
         uses_exactly(hw_arena_task(out), triangles, triangle_count, value_count)) {
         return (hw_selection){NULL, value_count};
     }
-    hw_corner_list list = {triangles, triangle_count, sizeof *triangles, sizeof(uint32_t)};
+    hw_arena *scratch = hw_scratch_begin(hw_arena_task(out));
+    hw_corner_list list = {hw_parallel_copy(scratch, triangles, triangle_count, sizeof *triangles),
+                           triangle_count, sizeof *triangles, sizeof(uint32_t)};
     hw_distinct_corners used = hw_index_corners(out, list, triangles);
+    hw_scratch_end(scratch);
     return (hw_selection){used.items, used.count};
 }
 

@@ -1,8 +1,5 @@
 // STL, binary and ASCII. Equal corners become one vertex. Facet normals are ignored, since writers
 // often leave them zero or stale, and the winding says the same.
-#include <stdio.h>
-#include <sys/stat.h>
-
 #include "base/number.h"
 #include "base/parallel.h"
 #include "base/text.h"
@@ -197,35 +194,19 @@ static hw_mesh read_ascii(hw_task *task, hw_arena *out, hw_arena *scratch, hw_ar
     return (hw_mesh){vertices.items, vertices.count, triangles, count};
 }
 
-// Refuses a binary file of too many triangles before its gigabytes are read.
-static void check_header(hw_task *task, const char *path) {
-    struct stat status;
-    char head[HEADER_SIZE];
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) ||
-        status.st_size / FACET_SIZE <= hw_task_config(task)->limits.max_triangles) {
-        return;
-    }
-    FILE *file = fopen(path, "rbe");
-    size_t size = file ? fread(head, 1, sizeof head, file) : 0;
-    if (file) {
-        fclose(file);
-    }
-    size_t declared = size == sizeof head ? declared_facets((hw_bytes){head, size}) : 0;
-    if ((size_t)status.st_size == HEADER_SIZE + declared * FACET_SIZE) {
-        HW_CHECK_LIMIT(task, max_triangles, declared, "triangles");
-    }
-}
-
 void hw_read_stl(hw_mesh_reader *reader) {
     hw_task *task = reader->task;
     hw_arena *scratch = hw_scratch_begin(task);
     hw_arena *for_file = hw_child_arena(scratch);
-    check_header(task, reader->path);
-    hw_bytes bytes = hw_read_file(for_file, reader->path);
+    hw_bytes bytes = hw_map_file(for_file, reader->path);
     hw_mesh *mesh = HW_NEW(reader->out, hw_mesh);
-    *mesh = is_binary(bytes) ? read_binary(task, reader->out, scratch, bytes)
-                             : read_ascii(task, reader->out, scratch, for_file,
-                                          hw_decode_text(for_file, bytes, reader->path));
+    if (is_binary(bytes)) {
+        *mesh = read_binary(task, reader->out, scratch, bytes);
+    } else {
+        // The parser looks ahead into the padding, which a mapping lacks.
+        bytes = hw_decode_text(for_file, hw_read_file(for_file, reader->path), reader->path);
+        *mesh = read_ascii(task, reader->out, scratch, for_file, bytes);
+    }
     hw_add_part(reader, (hw_mesh_part){.mesh = mesh, .transform = hw_identity_affine()});
     hw_scratch_end(scratch);
 }

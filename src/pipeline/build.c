@@ -40,7 +40,7 @@ typedef struct plan {
     HW_ARRAY(job *) jobs;
     HW_ARRAY(job *) uses; // For each mesh geom or deformable entity, in the scene's order.
     hw_string_map job_by_key, options_by_value;
-    hw_map mesh_by_address, mesh_by_hash;
+    hw_map mesh_by_address, unread_by_size, mesh_by_hash;
     atomic_size_t finished;
 } plan;
 
@@ -50,16 +50,28 @@ static bool same_mesh(const hw_mesh *a, const hw_mesh *b) {
            memcmp(a->triangles, b->triangles, a->triangle_count * sizeof(hw_triangle)) == 0;
 }
 
-// The first mesh with the same content: files often repeat a mesh without instancing it.
+static const hw_mesh *first_with_content(plan *work, const hw_mesh *mesh) {
+    uint64_t hash = hw_hash_bytes(mesh->vertices, mesh->vertex_count * sizeof(hw_vec3)) ^
+                    hw_hash_bytes(mesh->triangles, mesh->triangle_count * sizeof(hw_triangle));
+    hw_map_value *first = hw_map_insert(work->scratch, &work->mesh_by_hash, hash >> 1, NULL);
+    first->pointer = first->pointer ? first->pointer : (void *)mesh;
+    return first->pointer == mesh || same_mesh(first->pointer, mesh) ? first->pointer : mesh;
+}
+
+// The first mesh with the same content: files often repeat a mesh without instancing it. A mesh is
+// read only once another has as many triangles.
 static const hw_mesh *first_alike(plan *work, const hw_mesh *mesh) {
     hw_map_value *known =
         hw_map_insert(work->scratch, &work->mesh_by_address, (uintptr_t)mesh, NULL);
     if (!known->pointer) {
-        uint64_t hash = hw_hash_bytes(mesh->vertices, mesh->vertex_count * sizeof(hw_vec3)) ^
-                        hw_hash_bytes(mesh->triangles, mesh->triangle_count * sizeof(hw_triangle));
-        hw_map_value *first = hw_map_insert(work->scratch, &work->mesh_by_hash, hash >> 1, NULL);
-        first->pointer = first->pointer ? first->pointer : (void *)mesh;
-        known->pointer = same_mesh(first->pointer, mesh) ? first->pointer : (void *)mesh;
+        bool alone;
+        hw_map_value *unread =
+            hw_map_insert(work->scratch, &work->unread_by_size, mesh->triangle_count, &alone);
+        if (unread->pointer) {
+            first_with_content(work, unread->pointer);
+        }
+        unread->pointer = alone ? (void *)mesh : NULL;
+        known->pointer = (void *)(alone ? mesh : first_with_content(work, mesh));
     }
     return known->pointer;
 }
@@ -162,7 +174,7 @@ static void process_geom(hw_task *task, hw_arena *out, hw_arena *scratch, job *i
     const hw_geom *geom = item->geom;
     hw_mesh mesh = *geom->mesh;
     if (!hw_vec3_equal(geom->scale, hw_v3(1, 1, 1))) {
-        mesh = hw_mesh_transform(scratch, &mesh, (hw_affine){hw_mat3_diagonal(geom->scale)});
+        mesh = hw_mesh_moved(scratch, &mesh, (hw_affine){hw_mat3_diagonal(geom->scale)});
     }
     // One collapsed prim is no reason to refuse a scene, unless it is all that the entity has.
     if (item->entity->link_count == 1 && item->entity->links->collision_geom_count == 1 &&

@@ -121,7 +121,8 @@ static hw_collider keep_surface(hw_task *task, hw_arena *out, const hw_mesh *mes
     }
     hw_scratch_end(scratch);
     hw_collider collider = {HW_ROUTE_SURFACE, .surface = surface.mesh, .error_metres = error,
-                            .error = 2 * error / hw_longest_side(hw_mesh_bounds(mesh))};
+                            .error =
+                                2 * error / hw_longest_side(hw_parallel_mesh_bounds(task, mesh))};
     if (has_sdf) {
         hw_sdf sdf = hw_run_sdf(task, out, mesh, options);
         collider.sdf = HW_COPY(out, hw_sdf, &sdf, 1);
@@ -149,7 +150,8 @@ static hw_processed_mesh bound(hw_task *task, const hw_mesh *mesh, bool is_box) 
     hw_bound fit =
         is_box ? hw_compute_bounding_box(task, mesh) : hw_compute_bounding_sphere(task, mesh);
     hw_collider collider = {is_box ? HW_ROUTE_BOUNDING_BOX : HW_ROUTE_BOUNDING_SPHERE,
-                            .error = 2 * fit.error_metres / hw_longest_side(hw_mesh_bounds(mesh)),
+                            .error = 2 * fit.error_metres /
+                                     hw_longest_side(hw_parallel_mesh_bounds(task, mesh)),
                             .error_metres = fit.error_metres};
     return (hw_processed_mesh){collider, fit.pose, fit.half_size};
 }

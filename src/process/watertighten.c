@@ -169,9 +169,19 @@ static void drop_flaps(hw_edit_mesh *mesh) {
     }
 }
 
-// For a mesh without borders. Vertices of the result may share a position.
+static bool is_manifold(hw_task *task, const hw_mesh *mesh) {
+    hw_arena *scratch = hw_scratch_begin(task);
+    bool manifold = hw_is_closed_manifold(task, mesh, hw_edge_rings(scratch, mesh));
+    hw_scratch_end(scratch);
+    return manifold;
+}
+
+// For a mesh without borders. The result may borrow from it, and its vertices may share a position.
 static hw_mesh make_manifold(hw_arena *out, const hw_mesh *closed) {
     hw_task *task = hw_arena_task(out);
+    if (is_manifold(task, closed)) {
+        return hw_mesh_trimmed(out, closed);
+    }
     hw_arena *scratch = hw_scratch_begin(task);
     hw_edit_mesh mesh = take_apart(scratch, closed);
     split_doubled_edges(task, &mesh);
@@ -223,7 +233,9 @@ hw_surface hw_compute_watertight(hw_task *task, hw_arena *out, const hw_mesh *me
         thicken(scratch, &sheets.mesh, hw_shell_thickness(&solid, options->repair.shell_thickness));
     shells.mesh = make_manifold(scratch, &shells.mesh);
 
-    hw_mesh both = hw_mesh_concatenate(scratch, (hw_mesh[]){walls.mesh, shells.mesh}, 2);
+    hw_mesh both = shells.mesh.triangle_count > 0
+                       ? hw_mesh_concatenate(scratch, (hw_mesh[]){walls.mesh, shells.mesh}, 2)
+                       : walls.mesh;
     hw_surface result = hw_part_twins(out, &both, HW_PARTING * size);
     result.error_metres +=
         solid.crack_width + hw_max(walls.error_metres, sheets.error_metres + shells.error_metres);

@@ -80,8 +80,9 @@ static void normalise(hw_arena *out, hw_problem *problem, hw_solid *solid, bool 
                        : hw_mat3_diagonal(hw_v3(1, 1, 1));
     problem->to_input = (hw_affine){hw_mat3_mul(axes, hw_mat3_diagonal(hw_v3(unit, unit, unit))),
                                     hw_box_centre(solid->bounds)};
-    solid->mesh = hw_mesh_transform(out, &solid->mesh, hw_affine_inverse(problem->to_input));
-    solid->bounds = hw_point_bounds(solid->mesh.vertices, solid->mesh.vertex_count);
+    solid->mesh = hw_mesh_moved(out, &solid->mesh, hw_affine_inverse(problem->to_input));
+    solid->bounds = hw_parallel_point_bounds(hw_arena_task(out), solid->mesh.vertices,
+                                             solid->mesh.vertex_count);
 }
 
 static void adopt_surface(hw_problem *problem, hw_surface surface) {
@@ -136,7 +137,7 @@ hw_problem hw_pose_problem(hw_task *task, hw_arena *out, const hw_solid *input,
     hw_solid solid = apply_mode(input, asked->preprocess_mode);
     double thickness = hw_shell_thickness(&solid, options->repair.shell_thickness);
     normalise(out, &problem, &solid, asked->pca);
-    if (to_be_cut && solid.part_count > 1) {
+    if (to_be_cut && solid.cavity_count > 0) {
         fill_sealed_voids(out, &solid);
     }
     double threshold = unit_threshold(task, asked, problem.metres_per_unit);
