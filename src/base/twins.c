@@ -8,7 +8,7 @@
 #include "base/math.h"
 
 // Hashing a batch before looking any of it up hides the wait for a table that outgrows the cache.
-enum { BATCH = 128 };
+enum { BATCH = 128, CACHED_SLOTS = 1 << 20 };
 // A table is half full, but a small one can afford to be emptier, which saves collisions.
 enum { SPARE_SLOTS = 1 << 17, SPARE_SLOTS_EACH = 6 };
 
@@ -34,11 +34,19 @@ HW_INLINE hw_item_key key_at(const char *items, size_t index, size_t size, bool 
     return hw_load_key((const char *)&point, sizeof point);
 }
 
+HW_INLINE size_t home_slot(const twin_finder *finder, uint64_t hash) {
+    return (hash >> 32) * finder->slot_count >> 32;
+}
+
+HW_INLINE uint32_t tag_of(const twin_finder *finder, uint64_t hash) {
+    return (uint32_t)(hash >> 8) & ~finder->index_mask;
+}
+
 // Returns the item that stands for this one.
 HW_INLINE uint32_t insert(const twin_finder *finder, uint32_t index, uint64_t hash, size_t size,
                           bool are_points) {
-    uint32_t mask = finder->index_mask, tag = (uint32_t)(hash >> 8) & ~mask;
-    for (size_t slot = (hash >> 32) * finder->slot_count >> 32;;
+    uint32_t mask = finder->index_mask, tag = tag_of(finder, hash);
+    for (size_t slot = home_slot(finder, hash);;
          slot = slot + 1 < finder->slot_count ? slot + 1 : 0) {
         uint32_t held = __atomic_load_n(&finder->slots[slot], __ATOMIC_ACQUIRE);
         if (held == EMPTY &&
@@ -73,8 +81,13 @@ HW_INLINE void insert_range(twin_finder *finder, size_t begin, size_t end, size_
         uint64_t hashes[BATCH];
         for (size_t i = 0; i < count; i++) {
             hashes[i] = hw_hash_key(key_at(finder->items, begin + i, size, are_points));
-            __builtin_prefetch(&finder->slots[(hashes[i] >> 32) * finder->slot_count >> 32]);
+            __builtin_prefetch(&finder->slots[home_slot(finder, hashes[i])]);
             finder->firsts[begin + i] = (uint32_t)(begin + i);
+        }
+        for (size_t i = 0; finder->slot_count > CACHED_SLOTS && i < count; i++) {
+            uint32_t held = hw_load_shared(&finder->slots[home_slot(finder, hashes[i])]);
+            bool likely = (held & ~finder->index_mask) == tag_of(finder, hashes[i]);
+            __builtin_prefetch(finder->items + (likely ? held & finder->index_mask : begin) * size);
         }
         for (uint32_t index = (uint32_t)begin; index < begin + count; index++) {
             uint32_t holder = insert(finder, index, hashes[index - begin], size, are_points);

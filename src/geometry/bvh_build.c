@@ -528,15 +528,30 @@ hw_bvh hw_bvh_build(hw_arena *out, const hw_mesh *mesh) {
     return hw_bvh_build_with_back(out, mesh, 0, &(hw_bvh){0});
 }
 
-// Leaves the boxes to be filled in.
-static builder begin_boxes(hw_arena *scratch, hw_arena *for_keys, hw_box bounds, size_t count) {
-    builder b = {begin_tree(hw_arena_task(scratch), bounds, count),
-                 .boxes = HW_ALLOC(scratch, small_box, count),
-                 .keys = HW_ALLOC(for_keys, uint64_t, count)};
-    for (size_t i = 0; i < count; i++) {
-        b.keys[i] = i;
+typedef struct box_list {
+    builder builder;
+    const hw_box *boxes; // Or NULL for points.
+    const hw_vec3 *points;
+} box_list;
+
+static void localise_boxes(size_t begin, size_t end, void *user) {
+    box_list job = *(const box_list *)user;
+    for (size_t i = begin; i < end; i++) {
+        hw_box box = job.boxes ? job.boxes[i] : (hw_box){job.points[i], job.points[i]};
+        job.builder.boxes[i] = (small_box){hw_bvh_local(&job.builder.tree, box.low),
+                                           hw_bvh_local(&job.builder.tree, box.high)};
+        job.builder.keys[i] = i;
     }
-    return b;
+}
+
+static builder begin_boxes(hw_arena *scratch, hw_arena *for_keys, box_list job, hw_box bounds,
+                           size_t count) {
+    hw_task *task = hw_arena_task(scratch);
+    job.builder =
+        (builder){begin_tree(task, bounds, count), .boxes = HW_ALLOC(scratch, small_box, count),
+                  .keys = HW_ALLOC(for_keys, uint64_t, count)};
+    hw_for_blocks(task, count, localise_boxes, &job);
+    return job.builder;
 }
 
 hw_bvh hw_bvh_build_boxes(hw_arena *out, const hw_box *boxes, size_t count) {
@@ -545,11 +560,7 @@ hw_bvh hw_bvh_build_boxes(hw_arena *out, const hw_box *boxes, size_t count) {
         bounds = hw_box_union(bounds, boxes[i]);
     }
     hw_arena *scratch = hw_scratch_begin(hw_arena_task(out)), *for_keys = hw_child_arena(scratch);
-    builder b = begin_boxes(scratch, for_keys, bounds, count);
-    for (size_t i = 0; i < count; i++) {
-        b.boxes[i] =
-            (small_box){hw_bvh_local(&b.tree, boxes[i].low), hw_bvh_local(&b.tree, boxes[i].high)};
-    }
+    builder b = begin_boxes(scratch, for_keys, (box_list){.boxes = boxes}, bounds, count);
     hw_bvh tree = build_nodes(out, scratch, for_keys, &b, (uint32_t)count, 0);
     hw_scratch_end(scratch);
     return tree;
@@ -558,10 +569,8 @@ hw_bvh hw_bvh_build_boxes(hw_arena *out, const hw_box *boxes, size_t count) {
 uint32_t *hw_spatial_order(hw_arena *out, const hw_vec3 *points, size_t count) {
     hw_task *task = hw_arena_task(out);
     hw_arena *scratch = hw_scratch_begin(task);
-    builder b = begin_boxes(scratch, scratch, hw_point_bounds(points, count), count);
-    for (size_t i = 0; i < count; i++) {
-        b.boxes[i].low = b.boxes[i].high = hw_bvh_local(&b.tree, points[i]);
-    }
+    builder b = begin_boxes(scratch, scratch, (box_list){.points = points},
+                            hw_parallel_point_bounds(task, points, count), count);
     b.spare = HW_ALLOC(scratch, uint64_t, count);
     if (count > 0) {
         sort_run(task, &b, (run){0, (uint32_t)count});

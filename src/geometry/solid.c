@@ -3,6 +3,7 @@
 
 #include "base/blocks.h"
 #include "base/map.h"
+#include "geometry/locality.h"
 #include "geometry/solid_holes.h"
 #include "geometry/solid_rays.h"
 #include "geometry/weld.h"
@@ -457,10 +458,11 @@ static double loose_share(const sorter *s) {
     return loose / all;
 }
 
-hw_solid hw_make_solid(hw_arena *out, const hw_mesh *mesh) {
+static hw_solid make_solid(hw_arena *out, const hw_mesh *mesh, bool keeps_order) {
     hw_task *task = hw_arena_task(out);
     sorter s = {.scratch = hw_scratch_begin(task)};
     hw_mesh welded = hw_welded(s.scratch, mesh);
+    welded = keeps_order ? welded : hw_mesh_localised(s.scratch, &welded);
     s.bounds = hw_parallel_point_bounds(task, welded.vertices, welded.vertex_count);
     s.size = hw_longest_side(s.bounds);
     sort_parts(&s, &welded, HW_CRACK_WIDTH);
@@ -476,6 +478,14 @@ hw_solid hw_make_solid(hw_arena *out, const hw_mesh *mesh) {
     }
     hw_scratch_end(s.scratch);
     return solid;
+}
+
+hw_solid hw_make_solid(hw_arena *out, const hw_mesh *mesh) {
+    return make_solid(out, mesh, true);
+}
+
+hw_solid hw_make_solid_in_any_order(hw_arena *out, const hw_mesh *mesh) {
+    return make_solid(out, mesh, false);
 }
 
 double hw_shell_thickness(const hw_solid *solid, double option) {

@@ -25,6 +25,8 @@ typedef struct hw_solid {
 
 // The solid borrows those of the mesh's arrays that need no change.
 hw_solid hw_make_solid(hw_arena *out, const hw_mesh *mesh);
+// The same, but a large mesh in a random order is sorted, which speeds up every later pass.
+hw_solid hw_make_solid_in_any_order(hw_arena *out, const hw_mesh *mesh);
 
 // Views of the ranges. Each has all of the vertices, and may have no triangles.
 static inline hw_mesh hw_solid_range(const hw_solid *solid, size_t first, size_t count) {

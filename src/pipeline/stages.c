@@ -85,7 +85,7 @@ static void describe_particles(hw_archive *archive, void *result) {
 
 const hw_solid *hw_source_solid(hw_source *source) {
     if (!source->solid) {
-        hw_solid solid = hw_make_solid(source->arena, source->mesh);
+        hw_solid solid = hw_make_solid_in_any_order(source->arena, source->mesh);
         source->solid = HW_COPY(source->arena, hw_solid, &solid, 1);
     }
     return source->solid;

@@ -3,6 +3,7 @@
 #include "base/twins.h"
 #include "geometry/bvh.h"
 #include "geometry/distance.h"
+#include "geometry/locality.h"
 #include "geometry/solid.h"
 #include "geometry/topology.h"
 #include "geometry/weld.h"
@@ -176,6 +177,16 @@ TASK_TEST(a_pierced_hollow_torus_has_its_moments) {
     assert_near(moments.covariance.m[2][2], HW_PI * HW_PI / 2 * (0.0081 - 0.0016), 1e-4);
 }
 
+TASK_TEST(only_a_scattered_mesh_is_sorted) {
+    hw_mesh torus = make_torus(arena, 1, 0.3, 2 * SEGMENTS), mixed = shuffled(arena, torus);
+    assert_ptr_equal(hw_mesh_localised(arena, &torus).triangles, torus.triangles);
+    hw_solid solid = hw_make_solid_in_any_order(arena, &mixed);
+    assert_ptr_not_equal(solid.mesh.triangles, mixed.triangles);
+    assert_true(solid.was_clean);
+    assert_near(hw_mesh_volume(&solid.mesh), hw_mesh_volume(&torus), 1e-9);
+    assert_ptr_equal(hw_mesh_localised(arena, &solid.mesh).triangles, solid.mesh.triangles);
+}
+
 static void assert_nearest(const hw_bvh *bvh, size_t first, hw_vec3 point) {
     const hw_mesh *mesh = &bvh->mesh;
     double least = INFINITY;
@@ -251,6 +262,7 @@ int main(void) {
         cmocka_unit_test(mixed_parts_are_told_apart),
         cmocka_unit_test(a_clean_mesh_is_borrowed),
         cmocka_unit_test(a_pierced_hollow_torus_has_its_moments),
+        cmocka_unit_test(only_a_scattered_mesh_is_sorted),
         cmocka_unit_test(a_large_tree_finds_everything),
         cmocka_unit_test(threads_do_not_change_a_result),
     };
