@@ -1,13 +1,12 @@
-// Quadric error only estimates distance. So the result is measured against the input, and where it
-// strays too far the collapses are done again with a smaller allowance there.
+// Quadric error only estimates distance, so the result is measured against the input. Within an
+// error, the collapses are done again with a smaller allowance where it strays too far. To a count,
+// its vertices are fitted to what was measured.
 #include "process/decimate.h"
 
-#include <string.h>
-
-#include "base/map.h"
 #include "base/parallel.h"
 #include "geometry/deviation.h"
 #include "geometry/weld.h"
+#include "process/decimate_blocks.h"
 #include "process/decimate_collapse.h"
 #include "process/decimate_fit.h"
 
@@ -31,18 +30,25 @@ static const double CRAMPED_HANDLE = 20, ROOMY_HANDLE = 100;
 // One more than a tetrahedron has, so that small parts do not leave the large ones with nothing.
 enum { TRIANGLES_PER_PART = 5 };
 
-// A mesh of many blocks, and far from its target, first has each block reduced by itself. That
-// keeps the work in the processor's cache, and shares it among threads.
-enum { BLOCK_TRIANGLES = 16384, LEAST_BLOCKS = 8, BLOCK_REDUCTION = 8, LEAST_REDUCTION = 16 };
-// Of the error allowed, for each round of blocks.
+// A mesh that is far from its target first has each block reduced by itself.
+enum { BLOCK_TRIANGLES = 16384, BLOCK_REDUCTION = 8, LEAST_REDUCTION = 12 };
+// Within an error, that is done for this many triangles or more, and each round of blocks may spend
+// a share of the error that is left.
+enum { LEAST_BOUNDED_TRIANGLES = 8 * BLOCK_TRIANGLES };
 static const double BLOCK_ERROR_SHARE = 0.1;
-enum { CURVE_BITS = 6, CURVE_CELLS = 1 << 3 * CURVE_BITS };
+// To a count, it is done for this many triangles or more, and leaves a multiple of the target.
+enum { LEAST_ROUGH_TRIANGLES = 4096, ROUGH_SURPLUS = 4 };
+// Such a block may stray by this many longest sides, over the target. That is under half of what
+// the target costs a rounded shape.
+static const double ROUGH_ERROR_SIDES = 3;
+// Parts are reduced apart, in groups of about this size, when the target is no more than a
+// tetrahedron for each.
+enum { GROUP_TRIANGLES = 1024, TETRAHEDRON = 4 };
 
 typedef struct goal {
     size_t target;
     double max_error;
-    double size;        // The longest side of the whole mesh.
-    const bool *pinned; // By vertex, in a block. NULL for a whole mesh.
+    double size; // The longest side of the whole mesh.
 } goal;
 
 typedef struct attempt {
@@ -96,23 +102,33 @@ static void tighten(hw_arena *arena, const attempt *made, const hw_edit_mesh *in
     }
 }
 
-static hw_edit_mesh begin_editing(hw_arena *arena, const hw_oriented *surface, const bool *pinned) {
-    hw_edit_mesh mesh = hw_edit_begin(arena, surface);
-    for (size_t v = 0; pinned && v < surface->mesh.vertex_count; v++) {
+static hw_edit_mesh begin_editing(hw_arena *arena, const hw_mesh *welded, const bool *pinned) {
+    hw_oriented surface = hw_orient(arena, welded, 0);
+    hw_edit_mesh mesh = hw_edit_begin(arena, &surface);
+    for (size_t v = 0; pinned && v < welded->vertex_count; v++) {
         mesh.flags[v] |= pinned[v] ? HW_VERTEX_PINNED : 0;
     }
     return mesh;
 }
 
-static hw_surface reduce_within_error(hw_arena *arena, const hw_oriented *surface, goal wanted) {
-    hw_edit_mesh input = begin_editing(arena, surface, wanted.pinned);
-    hw_bvh tree = hw_bvh_build(arena, &surface->mesh);
-    size_t vertex_count = input.vertex_count;
-    double first = FIRST_ALLOWANCE * wanted.max_error / wanted.size;
-    float *allowances = HW_ALLOC(arena, float, vertex_count);
+// `error` is a share of the longest side.
+static float *allow_everywhere(hw_arena *out, size_t vertex_count, double error) {
+    float *allowances = HW_ALLOC(out, float, vertex_count);
     for (size_t v = 0; v < vertex_count; v++) {
-        allowances[v] = (float)(first * first);
+        allowances[v] = (float)(error * error);
     }
+    return allowances;
+}
+
+// Vertices keep their numbers, so most of the result's are unused. `pinned` may be NULL.
+static hw_reduction reduce_within_error(hw_arena *arena, const hw_mesh *mesh, const bool *pinned,
+                                        goal wanted) {
+    hw_edit_mesh input = begin_editing(arena, mesh, pinned);
+    hw_mesh view = hw_edit_view(&input);
+    hw_bvh tree = hw_bvh_build(arena, &view);
+    size_t vertex_count = input.vertex_count;
+    float *allowances =
+        allow_everywhere(arena, vertex_count, FIRST_ALLOWANCE * wanted.max_error / wanted.size);
     for (int round = 0; round < MAX_ROUNDS; round++) {
         hw_arena *work = hw_child_arena(arena);
         attempt made = {.edited = hw_edit_copy(work, &input)};
@@ -121,7 +137,7 @@ static hw_surface reduce_within_error(hw_arena *arena, const hw_oriented *surfac
         made.remaining = hw_edit_result(work, &made.edited);
         measure(work, &made, &tree, wanted);
         if (made.error <= SAMPLING_MARGIN * wanted.max_error) {
-            return (hw_surface){made.remaining, made.error};
+            return (hw_reduction){{made.remaining, made.error}, made.record.survivor};
         }
         tighten(work, &made, &input, allowances);
         for (size_t v = 0; round >= LOCAL_ROUNDS && v < vertex_count; v++) {
@@ -129,7 +145,68 @@ static hw_surface reduce_within_error(hw_arena *arena, const hw_oriented *surfac
         }
         hw_scratch_end(work);
     }
-    return (hw_surface){surface->mesh, 0};
+    return (hw_reduction){{hw_edit_result(arena, &input), 0}, hw_alloc_sets(arena, vertex_count)};
+}
+
+// A pinned vertex holds about two triangles, beside those that the block is to keep.
+static size_t block_target(const hw_mesh *block, const bool *pinned, size_t least) {
+    size_t target = hw_max_size(block->triangle_count / BLOCK_REDUCTION, least);
+    for (size_t v = 0; v < block->vertex_count; v++) {
+        target += 2 * (size_t)pinned[v];
+    }
+    return target;
+}
+
+static hw_reduction reduce_block_within_error(hw_arena *arena, const hw_mesh *block,
+                                              const bool *pinned, const void *user) {
+    goal wanted = *(const goal *)user;
+    wanted.target = block_target(block, pinned, 0);
+    return reduce_within_error(arena, block, pinned, wanted);
+}
+
+// `before` is the count before the last round of blocks, or SIZE_MAX.
+static bool is_worth_blocks(const hw_mesh *mesh, size_t least, size_t target, size_t before) {
+    size_t count = mesh->triangle_count;
+    return count >= least && count / LEAST_REDUCTION > target && count < before / 2;
+}
+
+// An even number, so that two threads finish together.
+static size_t count_blocks(const hw_mesh *mesh) {
+    return 2 * (1 + mesh->triangle_count / ((size_t)2 * BLOCK_TRIANGLES));
+}
+
+static hw_surface reduce_in_stages(hw_arena *arena, const hw_mesh *input, const void *user) {
+    goal wanted = *(const goal *)user;
+    hw_mesh mesh = *input;
+    double spent = 0;
+    for (size_t before = SIZE_MAX;
+         is_worth_blocks(&mesh, LEAST_BOUNDED_TRIANGLES, wanted.target, before);) {
+        before = mesh.triangle_count;
+        hw_progress(hw_arena_task(arena), "decimate",
+                    1 - (double)before / (double)input->triangle_count);
+        goal share = {0, BLOCK_ERROR_SHARE * (wanted.max_error - spent), wanted.size};
+        hw_surface reduced =
+            hw_reduce_blocks(arena, &mesh, count_blocks(&mesh), reduce_block_within_error, &share)
+                .surface;
+        mesh = reduced.mesh;
+        spent += reduced.error_metres;
+    }
+    wanted.max_error -= spent;
+    hw_surface reduced = reduce_within_error(arena, &mesh, NULL, wanted).surface;
+    return (hw_surface){reduced.mesh, spent + reduced.error_metres};
+}
+
+// In groups, a part that strays has only its own group done again.
+static hw_surface simplify_within_error(hw_arena *arena, const hw_mesh *mesh, goal wanted) {
+    hw_part_groups groups = hw_group_parts(arena, mesh, GROUP_TRIANGLES);
+    if (groups.count > 1 && TETRAHEDRON * groups.part_count >= wanted.target) {
+        goal utmost = {0, wanted.max_error, wanted.size};
+        hw_surface reduced = hw_reduce_groups(arena, &groups, reduce_in_stages, &utmost);
+        if (reduced.mesh.triangle_count >= wanted.target) {
+            return reduced;
+        }
+    }
+    return reduce_in_stages(arena, mesh, &wanted);
 }
 
 // Parts and handles take some triangles however small they are. Where that leaves too few for the
@@ -149,173 +226,73 @@ static hw_collapse_goal fit_to_topology(hw_arena *arena, const hw_edit_mesh *mes
     return (hw_collapse_goal){target, wanted.size, NULL, (size_t)cuts};
 }
 
-typedef struct free_job {
+typedef struct rough_goal {
+    goal whole;
+    size_t block_count;
+} rough_goal;
+
+// Any one block may hold most of the detail, so each keeps the whole target if that is few.
+static hw_reduction rough_out_block(hw_arena *arena, const hw_mesh *block, const bool *pinned,
+                                    const void *user) {
+    const rough_goal *wanted = user;
+    size_t target = wanted->whole.target;
+    size_t least = hw_max_size(ROUGH_SURPLUS * target / wanted->block_count,
+                               hw_min_size(target, 2 * block->triangle_count / BLOCK_REDUCTION));
+    hw_edit_mesh mesh = begin_editing(arena, block, pinned);
+    hw_collapse_goal aim = {
+        block_target(block, pinned, least), wanted->whole.size,
+        allow_everywhere(arena, mesh.vertex_count, ROUGH_ERROR_SIDES / (double)target)};
+    aim.is_rough = true;
+    const uint32_t *survivors = hw_collapse_edges(arena, &mesh, aim).survivor;
+    return (hw_reduction){{hw_edit_result(arena, &mesh), 0}, survivors};
+}
+
+// A mesh a few times the size of the target, which stands in for the input. It is not measured.
+static hw_reduction rough_out(hw_arena *arena, const hw_mesh *input, goal wanted) {
+    uint32_t *survivors = hw_alloc_sets(arena, input->vertex_count);
+    hw_mesh mesh = *input;
+    for (size_t before = SIZE_MAX;
+         is_worth_blocks(&mesh, LEAST_ROUGH_TRIANGLES, wanted.target, before);) {
+        before = mesh.triangle_count;
+        hw_progress(hw_arena_task(arena), "decimate",
+                    1 - (double)before / (double)input->triangle_count);
+        rough_goal aim = {wanted, count_blocks(&mesh)};
+        hw_reduction reduced =
+            hw_reduce_blocks(arena, &mesh, aim.block_count, rough_out_block, &aim);
+        mesh = reduced.surface.mesh;
+        for (size_t v = 0; v < input->vertex_count; v++) {
+            survivors[v] = reduced.survivors[survivors[v]];
+        }
+    }
+    return (hw_reduction){{mesh, 0}, survivors};
+}
+
+typedef struct count_job {
     const hw_mesh *input;
     goal wanted;
+    hw_reduction rough;
     hw_edit_mesh edited;
     const uint32_t *survivors;
     hw_fit_input fit;
-} free_job;
+} count_job;
 
-static void collapse_freely(hw_arena *out, free_job *job) {
-    hw_oriented surface = hw_orient(out, job->input, 0);
-    job->edited = begin_editing(out, &surface, job->wanted.pinned);
-    hw_collapse_goal aim = {job->wanted.target, job->wanted.size};
-    if (!job->wanted.pinned) {
-        hw_edit_unpin(&job->edited);
-        aim = fit_to_topology(out, &job->edited, job->wanted);
-    }
-    job->survivors = hw_collapse_edges(out, &job->edited, aim).survivor;
-}
-
-static void run_free_job(hw_task *task, hw_arena *out, size_t index, void *user) {
+static void collapse_or_prepare(hw_task *task, hw_arena *out, size_t index, void *user) {
     (void)task;
-    free_job *job = user;
+    count_job *job = user;
     if (index == 0) {
-        collapse_freely(out, job);
+        job->edited = begin_editing(out, &job->rough.surface.mesh, NULL);
+        hw_edit_unpin(&job->edited);
+        hw_collapse_goal aim = fit_to_topology(out, &job->edited, job->wanted);
+        job->survivors = hw_collapse_edges(out, &job->edited, aim).survivor;
     } else {
-        job->fit = hw_prepare_fit(out, job->input, job->wanted.target);
+        job->fit = hw_prepare_fit(out, job->input, &job->rough, job->wanted.target);
     }
 }
 
-// A block will be reduced further, so it is only measured.
-static hw_surface reduce_freely(hw_arena *arena, const hw_mesh *mesh, goal wanted) {
-    free_job job = {mesh, wanted};
-    hw_parallel_for(hw_arena_task(arena), arena, 2, run_free_job, &job);
-    double error = hw_fit_to_input(&job.edited, &job.fit, job.survivors, !wanted.pinned);
-    return (hw_surface){hw_edit_result(arena, &job.edited), error};
-}
-
-// Vertices keep their numbers, so most of the result's are unused.
-static hw_surface reduce(hw_arena *arena, const hw_mesh *mesh, goal wanted) {
-    if (isinf(wanted.max_error)) {
-        return reduce_freely(arena, mesh, wanted);
-    }
-    hw_oriented surface = hw_orient(arena, mesh, 0);
-    return reduce_within_error(arena, &surface, wanted);
-}
-
-// The cell of a point along a Z-order curve through the cube at `origin`.
-static uint32_t curve_cell(hw_vec3 point, hw_vec3 origin, double side) {
-    hw_vec3 cell = hw_scale(hw_sub(point, origin), ((1 << CURVE_BITS) - 0.5) / side);
-    uint32_t code = 0;
-    for (int bit = 0; bit < CURVE_BITS; bit++) {
-        code |= (((uint32_t)cell.x >> bit & 1) | ((uint32_t)cell.y >> bit & 1) << 1 |
-                 ((uint32_t)cell.z >> bit & 1) << 2)
-                << 3 * bit;
-    }
-    return code;
-}
-
-static hw_triangle *sort_along_curve(hw_arena *out, const hw_mesh *mesh) {
-    hw_arena *scratch = hw_scratch_begin(hw_arena_task(out));
-    hw_box bounds = hw_point_bounds(mesh->vertices, mesh->vertex_count);
-    uint32_t *cells = HW_ALLOC(scratch, uint32_t, mesh->vertex_count);
-    for (size_t v = 0; v < mesh->vertex_count; v++) {
-        cells[v] = curve_cell(mesh->vertices[v], bounds.low, hw_longest_side(bounds));
-    }
-    size_t *starts = HW_ALLOC_ZERO(scratch, size_t, CURVE_CELLS + 1);
-    for (size_t t = 0; t < mesh->triangle_count; t++) {
-        starts[cells[mesh->triangles[t].v[0]] + 1]++;
-    }
-    for (size_t cell = 0; cell < CURVE_CELLS; cell++) {
-        starts[cell + 1] += starts[cell];
-    }
-    hw_triangle *sorted = HW_ALLOC(out, hw_triangle, mesh->triangle_count);
-    for (size_t t = 0; t < mesh->triangle_count; t++) {
-        sorted[starts[cells[mesh->triangles[t].v[0]]]++] = mesh->triangles[t];
-    }
-    hw_scratch_end(scratch);
-    return sorted;
-}
-
-typedef struct block_job {
-    hw_mesh sorted;
-    const bool *shared; // By vertex: more than one block uses it.
-    goal wanted;
-    hw_vec3 *vertices;   // Each block moves its own.
-    hw_surface *results; // Without vertices.
-} block_job;
-
-static const bool *find_shared(hw_arena *out, const hw_mesh *sorted) {
-    bool *shared = HW_ALLOC_ZERO(out, bool, sorted->vertex_count);
-    uint32_t *user = hw_alloc_indices(out, sorted->vertex_count);
-    for (size_t t = 0; t < sorted->triangle_count; t++) {
-        for (int k = 0; k < 3; k++) {
-            uint32_t v = sorted->triangles[t].v[k], block = (uint32_t)(t / BLOCK_TRIANGLES);
-            shared[v] |= (user[v] != HW_NO_INDEX) & (user[v] != block);
-            user[v] = block;
-        }
-    }
-    return shared;
-}
-
-static void simplify_block(hw_task *task, hw_arena *out, size_t index, void *user) {
-    block_job *job = user;
-    hw_arena *scratch = hw_scratch_begin(task);
-    size_t first = index * BLOCK_TRIANGLES;
-    size_t count = hw_min_size(BLOCK_TRIANGLES, job->sorted.triangle_count - first);
-    hw_triangle *triangles = HW_COPY(scratch, hw_triangle, job->sorted.triangles + first, count);
-    hw_vec3 *vertices = HW_ALLOC(scratch, hw_vec3, 3 * count);
-    bool *pinned = HW_ALLOC(scratch, bool, 3 * count);
-    uint32_t *sources = HW_ALLOC(scratch, uint32_t, 3 * count);
-    hw_map numbers = {0};
-    for (size_t t = 0; t < count; t++) {
-        for (uint32_t *v = triangles[t].v; v < triangles[t].v + 3; v++) {
-            bool added;
-            hw_map_value *number = hw_map_insert(scratch, &numbers, *v, &added);
-            if (added) {
-                number->index = numbers.count - 1;
-                sources[number->index] = *v;
-                vertices[number->index] = job->sorted.vertices[*v];
-                pinned[number->index] = job->shared[*v];
-            }
-            *v = (uint32_t)number->index;
-        }
-    }
-    goal wanted = job->wanted;
-    wanted.pinned = pinned;
-    wanted.target = count / BLOCK_REDUCTION;
-    for (size_t v = 0; v < numbers.count; v++) {
-        wanted.target += 2 * (size_t)pinned[v];
-    }
-    hw_mesh block = {vertices, numbers.count, triangles, count};
-    hw_surface reduced = reduce(scratch, &block, wanted);
-    for (size_t v = 0; v < numbers.count; v++) {
-        if (!pinned[v]) {
-            job->vertices[sources[v]] = reduced.mesh.vertices[v];
-        }
-    }
-    uint32_t *corners = HW_ALLOC(out, uint32_t, 3 * reduced.mesh.triangle_count);
-    for (uint32_t h = 0; h < 3 * reduced.mesh.triangle_count; h++) {
-        corners[h] = sources[hw_tail(&reduced.mesh, h)];
-    }
-    reduced.mesh = (hw_mesh){NULL, 0, (const hw_triangle *)corners, reduced.mesh.triangle_count};
-    job->results[index] = reduced;
-    hw_scratch_end(scratch);
-}
-
-static hw_surface simplify_blocks(hw_task *task, hw_arena *out, const hw_mesh *mesh, goal wanted) {
-    hw_arena *scratch = hw_scratch_begin(task);
-    size_t count = (mesh->triangle_count + BLOCK_TRIANGLES - 1) / BLOCK_TRIANGLES;
-    block_job job = {*mesh, NULL, wanted,
-                     HW_COPY(scratch, hw_vec3, mesh->vertices, mesh->vertex_count),
-                     HW_ALLOC(scratch, hw_surface, count)};
-
-    hw_triangle *triangles = sort_along_curve(scratch, mesh);
-    job.sorted.triangles = triangles;
-    job.shared = find_shared(scratch, &job.sorted);
-    hw_parallel_for(task, scratch, count, simplify_block, &job);
-    hw_surface joined = {{job.vertices, mesh->vertex_count, triangles, 0}, 0};
-    for (const hw_surface *block = job.results; block < job.results + count; block++) {
-        memcpy(triangles + joined.mesh.triangle_count, block->mesh.triangles,
-               block->mesh.triangle_count * sizeof *triangles);
-        joined.mesh.triangle_count += block->mesh.triangle_count;
-        joined.error_metres = hw_max(joined.error_metres, block->error_metres);
-    }
-    joined.mesh = hw_mesh_compact(out, &joined.mesh);
-    hw_scratch_end(scratch);
-    return joined;
+static hw_surface simplify_to_count(hw_arena *arena, const hw_mesh *mesh, goal wanted) {
+    count_job job = {mesh, wanted, rough_out(arena, mesh, wanted)};
+    hw_parallel_for(hw_arena_task(arena), arena, 2, collapse_or_prepare, &job);
+    return hw_fit_to_input(arena, &job.edited, job.survivors, &job.fit);
 }
 
 hw_surface hw_simplify(hw_task *task, hw_arena *out, const hw_mesh *welded, size_t target,
@@ -324,23 +301,14 @@ hw_surface hw_simplify(hw_task *task, hw_arena *out, const hw_mesh *welded, size
         return (hw_surface){hw_mesh_copy(out, welded), 0};
     }
     hw_arena *scratch = hw_scratch_begin(task);
-    hw_mesh mesh = *welded;
-    double size = hw_longest_side(hw_point_bounds(mesh.vertices, mesh.vertex_count)), spent = 0;
-    for (size_t before = SIZE_MAX; mesh.triangle_count > (size_t)LEAST_BLOCKS * BLOCK_TRIANGLES &&
-                                   mesh.triangle_count / LEAST_REDUCTION > target &&
-                                   mesh.triangle_count < before / 2;) {
-        before = mesh.triangle_count;
-        hw_progress(task, "decimate", 1 - (double)before / (double)welded->triangle_count);
-        goal share = {0, BLOCK_ERROR_SHARE * (max_error - spent), size};
-        hw_surface reduced = simplify_blocks(task, scratch, &mesh, share);
-        mesh = reduced.mesh;
-        spent += reduced.error_metres;
-    }
-    hw_surface reduced = reduce(scratch, &mesh, (goal){target, max_error - spent, size});
+    goal wanted = {target, max_error,
+                   hw_longest_side(hw_point_bounds(welded->vertices, welded->vertex_count))};
+    hw_surface reduced = isinf(max_error) ? simplify_to_count(scratch, welded, wanted)
+                                          : simplify_within_error(scratch, welded, wanted);
     // Parts that touch may have been given the same corners.
-    double parting = hw_min(HW_PARTING * size, (1 - SAMPLING_MARGIN) * max_error / 4);
+    double parting = hw_min(HW_PARTING * wanted.size, (1 - SAMPLING_MARGIN) * max_error / 4);
     hw_surface result = hw_part_twins(out, &reduced.mesh, parting);
-    result.error_metres += spent + reduced.error_metres;
+    result.error_metres += reduced.error_metres;
     hw_scratch_end(scratch);
     return result;
 }

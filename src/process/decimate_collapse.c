@@ -143,7 +143,8 @@ static void average_planes(collapser *c) {
 }
 
 // One field of four things.
-#define GATHER(things, field) ((hw_f64x4){things[0]->field, things[1]->field, things[2]->field, things[3]->field})
+#define GATHER(things, field)                                                                      \
+    ((hw_f64x4){things[0]->field, things[1]->field, things[2]->field, things[3]->field})
 
 HW_INLINE hw_f64x4 max4(hw_f64x4 a, hw_f64x4 b) {
     hw_i64x4 greater = a > b;
@@ -151,8 +152,10 @@ HW_INLINE hw_f64x4 max4(hw_f64x4 a, hw_f64x4 b) {
 }
 
 HW_INLINE hw_f64x4 evaluate4(const quadric *const q[4], hw_f64x4 x, hw_f64x4 y, hw_f64x4 z) {
-    hw_f64x4 sum = GATHER(q, form.xx) * (x * x) + GATHER(q, form.yy) * (y * y) + GATHER(q, form.zz) * (z * z) +
-                   2 * (GATHER(q, form.xy) * (x * y) + GATHER(q, form.xz) * (x * z) + GATHER(q, form.yz) * (y * z));
+    hw_f64x4 sum = GATHER(q, form.xx) * (x * x) + GATHER(q, form.yy) * (y * y) +
+                   GATHER(q, form.zz) * (z * z) +
+                   2 * (GATHER(q, form.xy) * (x * y) + GATHER(q, form.xz) * (x * z) +
+                        GATHER(q, form.yz) * (y * z));
     return (hw_f64x4)((hw_i64x4)sum & INT64_MAX);
 }
 
@@ -169,17 +172,21 @@ HW_INLINE void rank_candidates_body(const collapser *c, size_t count) {
             qa[i] = &c->quadrics[tail], a[i] = &mesh->points[tail];
             qb[i] = &c->quadrics[head], b[i] = &mesh->points[head];
         }
-        hw_f64x4 x = GATHER(b, x) - GATHER(a, x), y = GATHER(b, y) - GATHER(a, y), z = GATHER(b, z) - GATHER(a, z);
+        hw_f64x4 x = GATHER(b, x) - GATHER(a, x), y = GATHER(b, y) - GATHER(a, y),
+                 z = GATHER(b, z) - GATHER(a, z);
         hw_f64x4 at_b = evaluate4(qa, x, y, z), at_a = evaluate4(qb, x, y, z);
         hw_f64x4 along = at_a / (at_a + at_b + TINY);
         hw_f64x4 of_a = GATHER(qa, residual) + at_b * along * along;
         hw_f64x4 of_b = GATHER(qb, residual) + at_a * (1 - along) * (1 - along);
-        hw_f64x4 cost = ((2 * WORSE_SHARE - 1) * max4(of_a, of_b) + (1 - WORSE_SHARE) * (of_a + of_b)) * c->cost_scale;
+        hw_f64x4 cost =
+            ((2 * WORSE_SHARE - 1) * max4(of_a, of_b) + (1 - WORSE_SHARE) * (of_a + of_b)) *
+            c->cost_scale;
         hw_f64x4 key = cost + LENGTH_COST * c->cost_scale * (x * x + y * y + z * z);
-        u32x4 ranks = (u32x4)__builtin_convertvector(key, f32x4) >> RANK_SHIFT & (RANK_COUNT - 1);
+        u32x4 ranks = (u32x4) __builtin_convertvector(key, f32x4) >> RANK_SHIFT & (RANK_COUNT - 1);
 #pragma GCC unroll 4
         for (int i = 0; i < 4; i++) {
-            bool allowed = !c->goal.allowances || cost[i] <= hw_min(qa[i]->allowance, qb[i]->allowance);
+            bool allowed =
+                !c->goal.allowances || cost[i] <= hw_min(qa[i]->allowance, qb[i]->allowance);
             four[i].rank = allowed ? ranks[i] : RANK_COUNT;
         }
     }
@@ -306,9 +313,11 @@ static bool run_pass(collapser *c) {
     const hw_edit_mesh *mesh = c->mesh;
     c->pass++;
     double triangles = (double)mesh->triangle_count;
-    bool in_haste = c->is_thinning && triangles > HASTE_FACTOR * (double)c->goal.target;
+    bool in_haste =
+        c->is_thinning && (c->goal.is_rough || triangles > HASTE_FACTOR * (double)c->goal.target);
     size_t count = rank_edges(c, in_haste), changes = 0;
-    double share = triangles < LATE_FACTOR * (double)c->goal.target ? LATE_SHARE : EARLY_SHARE;
+    bool is_late = !c->goal.is_rough && triangles < LATE_FACTOR * (double)c->goal.target;
+    double share = is_late ? LATE_SHARE : EARLY_SHARE;
     c->search.widest = c->is_stuck ? INFINITY : CUT_WIDTH * sqrt(c->area / triangles);
     size_t quota = 1 + (size_t)(share * triangles * (in_haste ? 0.75 : 1.5));
     for (size_t i = 0; i < count && i < quota && mesh->triangle_count > c->goal.target; i++) {
@@ -322,7 +331,7 @@ static bool run_pass(collapser *c) {
         quota += !changed;
     }
     c->is_thinning = changes > mesh->triangle_count / THINNING_RATIO;
-    return changes > 0 || in_haste;
+    return c->goal.is_rough ? c->is_thinning || in_haste : changes > 0 || in_haste;
 }
 
 static collapser begin_collapser(hw_arena *arena, hw_edit_mesh *mesh, hw_collapse_goal goal) {

@@ -10,7 +10,8 @@ typedef struct hw_collapse_goal {
     double size;
     // By vertex, the greatest cost of a collapse that it takes part in. NULL allows any.
     const float *allowances;
-    size_t cuts; // How many handles may be cut, where they stop a collapse. Needs no allowances.
+    size_t cuts;   // How many handles may be cut, where they stop a collapse. Needs no allowances.
+    bool is_rough; // More collapses will follow, so speed matters more than their order.
 } hw_collapse_goal;
 
 // Both are by vertex.

@@ -11,12 +11,20 @@
 #include "geometry/flat_triangle.h"
 
 enum { LANES = 8, CLUSTERS_PER_BLOCK = 128, PROBES_PER_BLOCK = 256 };
-enum { ROUNDS = 3, SWEEPS = 8, MAX_HALVINGS = 3, MAX_EDGE_PROBES = 8, EDGE_SAMPLES_PER_TRIANGLE = 4 };
+enum {
+    ROUNDS = 3,
+    SWEEPS = 8,
+    MAX_HALVINGS = 3,
+    MAX_EDGE_PROBES = 8,
+    EDGE_SAMPLES_PER_TRIANGLE = 4
+};
 
 // Shares of the widest gap: what each round aims for, and the gaps that are looked for.
 static const double AIM_SHARES[ROUNDS] = {0.68, 0.73, 0.78}, WATCH_SHARE = 0.65;
 // Of samples on either surface, as a share of cell_side.
 static const double SPACING = 0.55;
+// Of probes, beside the gaps that are looked for.
+static const double LEAST_SPACING = 2.5;
 // How far a round may turn a triangle.
 static const double LEAST_COSINE = 0.5;
 // Of the longest side: an error that is only the rounding of floats.
@@ -73,6 +81,7 @@ typedef struct search {
     fitter *fit;
     hw_arena *out;
     double watched;
+    uint32_t hint; // The last probe's.
     gap_list found;
 } search;
 
@@ -111,7 +120,8 @@ HW_INLINE void measure_packets_body(packet *packets, size_t count, const hw_flat
     for (packet *p = packets; p < packets + count; p++) {
         hw_f32x8 least = hw_splat8(FLT_MAX);
         for (uint32_t i = 0; i < fan->count; i++) {
-            least = hw_min8(least, hw_flat_squared_distances(&flat[fan->edges[i] / 3], p->position));
+            least =
+                hw_min8(least, hw_flat_squared_distances(&flat[fan->edges[i] / 3], p->position));
         }
         p->squared = least;
         most = hw_max8(most, least);
@@ -124,7 +134,8 @@ HW_KERNEL(measure_packets,
           (packets, count, flat, fan, greatest))
 
 // Widens `widest` if a vertex of the input is further from the whole mesh.
-static void try_input_vertex(const fitter *f, packet *p, uint32_t lane, uint32_t *hint, gap *widest) {
+static void try_input_vertex(const fitter *f, packet *p, uint32_t lane, uint32_t *hint,
+                             gap *widest) {
     hw_vec3 local = {p->position[0][lane], p->position[1][lane], p->position[2][lane]};
     hw_vec3 point = hw_add_scaled(f->tree.centre, local, 1 / f->tree.scale);
     *hint = p->hints[lane] == HW_NO_TRIANGLE ? *hint : p->hints[lane];
@@ -173,20 +184,22 @@ static void search_probe(search *s, probe *p) {
     const fitter *f = s->fit;
     hw_vec3 weights = {1.0 - p->weights[0] - p->weights[1], p->weights[0], p->weights[1]};
     hw_vec3 point = point_in(f, p->triangle, weights);
-    double bound = s->watched;
-    if (hw_distance_squared(point, p->anchor) <= bound * bound) {
+    if (hw_distance_squared(point, p->anchor) <= s->watched * s->watched) {
         return;
     }
-    
-    if (hw_bvh_within(f->input, point, bound, &p->hint)) {
+    p->hint = p->hint == HW_NO_TRIANGLE ? s->hint : p->hint;
+    if (hw_bvh_within(f->input, point, s->watched, &p->hint)) {
         const hw_mesh *input = &f->input->mesh;
-        p->anchor = hw_closest_on_triangle(point, hw_corner(input, p->hint, 0), hw_corner(input, p->hint, 1), hw_corner(input, p->hint, 2));
-        return;
+        p->anchor =
+            hw_closest_on_triangle(point, hw_corner(input, p->hint, 0),
+                                   hw_corner(input, p->hint, 1), hw_corner(input, p->hint, 2));
+    } else {
+        hw_nearest nearest = hw_bvh_nearest(f->input, point, INFINITY, p->hint);
+        p->hint = nearest.triangle;
+        p->anchor = nearest.point;
+        report_gap(s, (gap){p->triangle, (float)nearest.distance, weights, nearest.point});
     }
-    hw_nearest nearest = hw_bvh_nearest(f->input, point, INFINITY, p->hint);
-    p->hint = nearest.triangle;
-    p->anchor = nearest.point;
-    report_gap(s, (gap){p->triangle, (float)nearest.distance, weights, nearest.point});
+    s->hint = p->hint;
 }
 
 static size_t count_blocks(size_t count, size_t block) {
@@ -196,7 +209,7 @@ static size_t count_blocks(size_t count, size_t block) {
 static void search_block(hw_task *task, hw_arena *out, size_t index, void *user) {
     (void)task;
     fitter *f = user;
-    search s = {f, out, f->watched};
+    search s = {f, out, f->watched, HW_NO_TRIANGLE};
     size_t cluster_blocks = count_blocks(f->mesh.vertex_count, CLUSTERS_PER_BLOCK);
     if (index < cluster_blocks) {
         size_t end = hw_min_size((index + 1) * CLUSTERS_PER_BLOCK, f->mesh.vertex_count);
@@ -241,8 +254,8 @@ static void narrow_gaps(const fitter *f, hw_vec3 *goals, double aim) {
             if (width > aim) {
                 double pull = step * (aim - width) / hw_length_squared(g->weights);
                 for (int k = 0; k < 3; k++) {
-                    goals[v[k]] =
-                        hw_add_scaled(goals[v[k]], g->direction, pull * hw_component(g->weights, k));
+                    goals[v[k]] = hw_add_scaled(goals[v[k]], g->direction,
+                                                pull * hw_component(g->weights, k));
                 }
             }
         }
@@ -256,7 +269,8 @@ static void move_vertex(fitter *f, uint32_t vertex, hw_vec3 goal) {
     if (hw_vec3_equal(start, goal) || !hw_edit_fan(&f->mesh, vertex, &fan)) {
         return;
     }
-    for (int halvings = 0; !hw_edit_keeps_facing(&f->mesh, &fan, HW_NO_INDEX, goal, LEAST_COSINE);) {
+    for (int halvings = 0;
+         !hw_edit_keeps_facing(&f->mesh, &fan, HW_NO_INDEX, goal, LEAST_COSINE);) {
         if (++halvings > MAX_HALVINGS) {
             return;
         }
@@ -277,11 +291,12 @@ static double cell_side(const hw_mesh *mesh, size_t count) {
 
 // Spreads points along the input's long edges, where its vertices alone would miss a gap.
 static void sample_long_edges(hw_arena *out, hw_fit_input *input, size_t target) {
-    const hw_mesh *mesh = &input->tree.mesh;
+    const hw_mesh *mesh = &input->rough.mesh;
     double shortest = SPACING * cell_side(mesh, target), total = 0, owed = 0;
     HW_ARRAY(uint32_t) long_edges = {0};
     for (uint32_t h = 0; h < 3 * mesh->triangle_count; h++) {
-        double squared = hw_distance_squared(mesh->vertices[hw_tail(mesh, h)], mesh->vertices[hw_head(mesh, h)]);
+        double squared =
+            hw_distance_squared(mesh->vertices[hw_tail(mesh, h)], mesh->vertices[hw_head(mesh, h)]);
         if (squared > shortest * shortest && hw_tail(mesh, h) < hw_head(mesh, h)) {
             HW_PUSH(out, &long_edges, h);
             total += sqrt(squared);
@@ -296,26 +311,29 @@ static void sample_long_edges(hw_arena *out, hw_fit_input *input, size_t target)
         for (size_t k = 0; k < count; k++) {
             double along = ((double)k + 0.25 + owed / 2) / (double)count;
             HW_PUSH(out, &input->samples,
-                    (hw_fit_sample){hw_lerp(mesh->vertices[a], mesh->vertices[b], along), along < 0.5 ? a : b});
+                    (hw_fit_sample){hw_lerp(mesh->vertices[a], mesh->vertices[b], along),
+                                    along < 0.5 ? a : b});
         }
     }
 }
 
-hw_fit_input hw_prepare_fit(hw_arena *out, const hw_mesh *mesh, size_t target) {
-    hw_fit_input input = {hw_bvh_build(out, mesh)};
+hw_fit_input hw_prepare_fit(hw_arena *out, const hw_mesh *mesh, const hw_reduction *rough,
+                            size_t target) {
+    hw_fit_input input = {mesh, rough->survivors, hw_bvh_build(out, &rough->surface.mesh)};
     sample_long_edges(out, &input, target);
     return input;
 }
 
 // The vertices come first.
-static hw_fit_sample sample_at(const hw_fit_input *input, size_t i) {
-    const hw_mesh *mesh = &input->tree.mesh;
-    return i < mesh->vertex_count ? (hw_fit_sample){mesh->vertices[i], (uint32_t)i}
+static inline hw_fit_sample sample_at(const hw_fit_input *input, size_t i) {
+    const hw_mesh *mesh = input->mesh;
+    return i < mesh->vertex_count ? (hw_fit_sample){mesh->vertices[i], input->rough_vertices[i]}
                                   : input->samples.items[i - mesh->vertex_count];
 }
 
-static void gather_clusters(fitter *f, const hw_fit_input *input, const uint32_t *survivors, const uint32_t *numbers) {
-    size_t count = input->tree.mesh.vertex_count + input->samples.count;
+static void gather_clusters(fitter *f, const hw_fit_input *input, const uint32_t *survivors,
+                            const uint32_t *numbers) {
+    size_t count = input->mesh->vertex_count + input->samples.count;
     f->clusters = HW_ALLOC_ZERO(f->arena, cluster, f->mesh.vertex_count);
     for (size_t i = 0; i < count; i++) {
         f->clusters[numbers[survivors[sample_at(input, i).vertex]]].count++;
@@ -364,7 +382,8 @@ static double edge_length(const hw_edit_mesh *mesh, uint32_t h) {
 
 static void place_probes(fitter *f) {
     const hw_edit_mesh *mesh = &f->mesh;
-    double spacing = SPACING * cell_side(&f->tree.mesh, mesh->triangle_count);
+    double spacing = hw_max(SPACING * cell_side(&f->tree.mesh, mesh->triangle_count),
+                            LEAST_SPACING * f->watched);
     for (uint32_t h = 0; h < mesh->edge_count; h++) {
         if (mesh->leaving[mesh->tails[h]] == h) {
             add_probe(f, h, 0, 0);
@@ -409,29 +428,23 @@ static double fit(fitter *f, double widest, double negligible) {
     return widest;
 }
 
-double hw_fit_to_input(hw_edit_mesh *mesh, const hw_fit_input *input, const uint32_t *survivors, bool may_move) {
-    hw_task *task = hw_arena_task(mesh->arena);
-    double negligible = NEGLIGIBLE * hw_longest_side(input->tree.bounds);
-    fitter f = {task, hw_scratch_begin(task), &input->tree, .watched = negligible};
-    uint32_t *numbers = HW_ALLOC(f.arena, uint32_t, mesh->vertex_count);
-    f.mesh = hw_edit_compact(f.arena, mesh, numbers);
+hw_surface hw_fit_to_input(hw_arena *out, const hw_edit_mesh *collapsed, const uint32_t *survivors,
+                           const hw_fit_input *input) {
+    hw_task *task = hw_arena_task(out);
+    double negligible = NEGLIGIBLE * hw_longest_side(input->rough.bounds);
+    fitter f = {task, hw_scratch_begin(task), &input->rough, .watched = negligible};
+    uint32_t *numbers = HW_ALLOC(f.arena, uint32_t, collapsed->vertex_count);
+    f.mesh = hw_edit_compact(f.arena, collapsed, numbers);
     hw_mesh view = hw_edit_view(&f.mesh);
     f.tree = hw_bvh_build(f.arena, &view);
     gather_clusters(&f, input, survivors, numbers);
-    place_probes(&f);
     // The clusters are quick to measure, and spare most probes an exact search.
-    double widest = find_gaps(&f, false);
-    f.watched = hw_max(f.watched, WATCH_SHARE * widest);
+    f.watched = hw_max(negligible, WATCH_SHARE * find_gaps(&f, false));
     f.gaps.count = 0;
-    widest = find_gaps(&f, true);
-    if (may_move) {
-        widest = fit(&f, widest, negligible);
-        for (size_t v = 0; v < mesh->vertex_count; v++) {
-            if (mesh->leaving[v] != HW_NO_INDEX) {
-                mesh->points[v] = f.mesh.points[numbers[v]];
-            }
-        }
-    }
+    place_probes(&f);
+    double error = fit(&f, find_gaps(&f, true), negligible);
+    view = hw_edit_view(&f.mesh);
+    hw_surface fitted = {hw_mesh_copy(out, &view), error};
     hw_scratch_end(f.arena);
-    return widest;
+    return fitted;
 }

@@ -4,24 +4,30 @@
 
 #include "geometry/bvh.h"
 #include "geometry/edit.h"
+#include "process/decimate_blocks.h"
 
 typedef struct hw_fit_sample {
     hw_vec3 point;
-    uint32_t vertex; // Of the input, nearby.
+    uint32_t vertex; // Of the rough mesh, nearby.
 } hw_fit_sample;
 
-// What a fit needs of the mesh before any collapse, which it borrows.
+// What a fit needs of the input, and of the rough mesh on which the last collapses begin. It
+// borrows both.
 typedef struct hw_fit_input {
-    hw_bvh tree;
-    HW_ARRAY(hw_fit_sample) samples; // Besides the vertices.
+    const hw_mesh *mesh;
+    const uint32_t *rough_vertices; // For each of its vertices.
+    hw_bvh rough;
+    HW_ARRAY(hw_fit_sample) samples; // Along the rough mesh's long edges.
 } hw_fit_input;
 
 // `target` is about the number of triangles that will be left.
-hw_fit_input hw_prepare_fit(hw_arena *out, const hw_mesh *mesh, size_t target);
+hw_fit_input hw_prepare_fit(hw_arena *out, const hw_mesh *mesh, const hw_reduction *rough,
+                            size_t target);
 
-// Returns the furthest that a sample of either surface is from the other. `survivors` is from
-// hw_collapse_edges. Unless `may_move`, it only measures.
-double hw_fit_to_input(hw_edit_mesh *mesh, const hw_fit_input *input, const uint32_t *survivors,
-                       bool may_move);
+// `survivors` gives the vertex of `collapsed` for each of the rough mesh's. The error is the
+// furthest that a vertex of the input is from the result, or a sample of the result from the rough
+// mesh.
+hw_surface hw_fit_to_input(hw_arena *out, const hw_edit_mesh *collapsed, const uint32_t *survivors,
+                           const hw_fit_input *input);
 
 #endif

@@ -6,7 +6,7 @@
 #include "hullwright/options.h"
 
 // Part of the cache key. Raise it when the result for some input changes.
-enum { HW_REMESH_VERSION = 2 };
+enum { HW_REMESH_VERSION = 3 };
 
 // Takes any soup and keeps its topology: a closed manifold stays one, and cloth stays open. Reads
 // `options->remesh`.

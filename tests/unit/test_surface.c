@@ -171,6 +171,47 @@ TASK_TEST(the_highest_level_meets_the_target) {
     assert_true(hw_mesh_volume(&cube.mesh) > 0);
 }
 
+// Equilateral triangles with their corners on a sphere sink into it by a sixth of the square of
+// their side. Quadric error alone is far worse.
+TASK_TEST(the_highest_level_nearly_matches_an_even_polyhedron) {
+    hw_mesh sphere = soup_subdivide(arena, unit_cube(arena, hw_v3(-0.5, -0.5, -0.5)), 5);
+    hw_vec3 *points = (hw_vec3 *)sphere.vertices;
+    for (size_t v = 0; v < sphere.vertex_count; v++) {
+        points[v] = hw_normalize(points[v]);
+    }
+    hw_surface result = decimate(arena, sphere, 500, 8);
+    assert_closed_surface(arena, &result.mesh);
+    double side_squared = 4 * HW_PI / 500 / (sqrt(3) / 4);
+    assert_true(sampled_hausdorff(arena, &sphere, &result.mesh) < 1.15 * side_squared / 6);
+}
+
+TASK_TEST(every_part_of_an_assembly_keeps_to_the_error) {
+    enum { PARTS = 12 };
+    hw_mesh parts[PARTS], torus = make_torus(arena, 1, 0.3, 24);
+    for (int i = 0; i < PARTS; i++) {
+        hw_pose pose = {{0.2 * i, 0, 0}, hw_quat_from_euler(hw_v3(i, 2 * i, 0))};
+        parts[i] = hw_mesh_transform(arena, &torus, hw_affine_from_pose(pose, hw_v3(1, 1, 1)));
+    }
+    hw_mesh assembly = hw_mesh_concatenate(arena, parts, PARTS);
+    hw_surface result = decimate(arena, assembly, 4, 4);
+    assert_closed_surface(arena, &result.mesh);
+    assert_int_equal(euler_number(&result.mesh), 0);
+    assert_true(result.mesh.triangle_count < assembly.triangle_count / 4);
+    assert_true(sampled_hausdorff(arena, &assembly, &result.mesh) <
+                0.02 * hw_longest_side(hw_mesh_bounds(&assembly)));
+}
+
+TASK_TEST(many_open_parts_do_not_fall_below_the_target) {
+    enum { PARTS = 40 };
+    hw_mesh parts[PARTS], sheet = soup_subdivide(arena, soup_square(arena), 3);
+    for (int i = 0; i < PARTS; i++) {
+        parts[i] = hw_mesh_transform(arena, &sheet,
+                                     (hw_affine){hw_mat3_diagonal(hw_v3(1, 1, 1)), {0, 0, i}});
+    }
+    hw_surface result = decimate(arena, hw_mesh_concatenate(arena, parts, PARTS), 4 * PARTS, 1);
+    assert_in_range(result.mesh.triangle_count, 4 * PARTS - 1, 4 * PARTS);
+}
+
 // A slab with a narrow hole in each of its cells.
 static hw_mesh make_sieve(hw_arena *arena, int cells) {
     hw_mesh sheet = {0};
@@ -197,9 +238,11 @@ TASK_TEST(only_the_highest_level_cuts_handles_that_block_the_target) {
     assert_near(hw_mesh_area(&forced.mesh) / hw_mesh_area(&sieve), 1, 0.3);
 }
 
-TASK_TEST(a_large_mesh_decimates_alike_on_one_thread_and_on_three) {
+static void assert_decimates_alike(hw_arena *arena, int level, double error) {
     hw_mesh torus = rough_torus(arena, 272);
     assert_true(torus.triangle_count > 131072);
+    hw_options options = hw_default_options();
+    options.decimate = (hw_decimate_options){4000, level};
     hw_surface *results[2];
     for (int i = 0; i < 2; i++) {
         hw_config config = hw_default_config();
@@ -207,15 +250,20 @@ TASK_TEST(a_large_mesh_decimates_alike_on_one_thread_and_on_three) {
         config.threads = 1 + 2 * i;
         config.simd = i;
         hw_context *context = hw_context_create(&config);
-        assert_int_equal(hw_decimate(context, &torus, NULL, &results[i]), HW_OK);
+        assert_int_equal(hw_decimate(context, &torus, &options, &results[i]), HW_OK);
         hw_context_destroy(context);
     }
     assert_same_surface(&results[0]->mesh, &results[1]->mesh);
     assert_closed_surface(arena, &results[0]->mesh);
     assert_true(results[0]->mesh.triangle_count < torus.triangle_count / 10);
-    assert_true(sampled_hausdorff(arena, &torus, &results[0]->mesh) < 0.005 * 2.6);
+    assert_true(sampled_hausdorff(arena, &torus, &results[0]->mesh) < error);
     hw_free(results[0]);
     hw_free(results[1]);
+}
+
+TASK_TEST(a_large_mesh_decimates_alike_on_one_thread_and_on_three) {
+    assert_decimates_alike(arena, 2, 0.005 * 2.6);
+    assert_decimates_alike(arena, 8, 0.01 * 2.6);
 }
 
 TASK_TEST(remeshing_keeps_the_edges_and_corners_of_a_box) {
@@ -276,6 +324,9 @@ int main(void) {
         cmocka_unit_test(decimation_keeps_to_the_error_of_each_level),
         cmocka_unit_test(lossless_decimation_empties_flat_faces),
         cmocka_unit_test(the_highest_level_meets_the_target),
+        cmocka_unit_test(the_highest_level_nearly_matches_an_even_polyhedron),
+        cmocka_unit_test(every_part_of_an_assembly_keeps_to_the_error),
+        cmocka_unit_test(many_open_parts_do_not_fall_below_the_target),
         cmocka_unit_test(only_the_highest_level_cuts_handles_that_block_the_target),
         cmocka_unit_test(a_large_mesh_decimates_alike_on_one_thread_and_on_three),
         cmocka_unit_test(remeshing_keeps_the_edges_and_corners_of_a_box),
