@@ -1,5 +1,6 @@
 """Small meshes made of boxes, and the files that hold them."""
 
+from hashlib import sha256
 from pathlib import Path
 
 EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
@@ -82,3 +83,10 @@ def read_vertices(path):
 def snapshot(folder):
     """{relative path: bytes} of every file."""
     return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def models(folder):
+    """A digest of each file that a batch has written, but for those that hold times."""
+    timed = (".hullwright-batch", "report.jsonl", "index.html")
+    files = {str(path.relative_to(folder)): path for path in folder.rglob("*") if path.is_file()}
+    return {name: sha256(path.read_bytes()).digest() for name, path in files.items() if not name.startswith(timed)}

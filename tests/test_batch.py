@@ -10,7 +10,7 @@ import subprocess
 import time
 
 import pytest
-from boxes import BRICK, ELL, EXAMPLES, snapshot, usd_mesh, write_arm, write_obj, write_usd
+from boxes import BRICK, ELL, EXAMPLES, models, snapshot, usd_mesh, write_arm, write_obj, write_usd
 
 
 @pytest.fixture
@@ -47,19 +47,13 @@ def records(folder):
     return {record["asset"]: record for record in map(json.loads, (folder / "report.jsonl").read_text().splitlines())}
 
 
-def models(folder):
-    """Every file but those that hold times."""
-    timed = (".hullwright-batch", "report.jsonl", "index.html")
-    return {name: data for name, data in snapshot(folder).items() if not name.startswith(timed)}
-
-
 def test_it_mirrors_the_tree_and_matches_convert(cli, batch, tree, out, tmp_path):
     assert batch() == (3, 0, 0)
     outputs = {name: record["output"] for name, record in records(out).items()}
     assert outputs == {"brick.obj": "brick.xml", "robot/arm.urdf": "robot/arm.xml", "tools/ell.OBJ": "tools/ell.xml"}
     for name, output in outputs.items():
         cli("convert", tree / name, "-o", tmp_path / "single" / output)
-    assert models(out) == snapshot(tmp_path / "single")
+    assert models(out) == models(tmp_path / "single")
 
 
 def test_layers_are_parts_even_in_a_variant_that_is_not_chosen(batch, tree, out):
@@ -110,6 +104,28 @@ def test_a_rerun_does_only_what_is_missing_or_changed(batch, tree, out):
     assert batch("--friction", 0.5) == (0, 3, 0)
 
 
+def test_a_rerun_finds_parts_that_have_changed(batch, tree, out):
+    batch()
+    write_arm(tree / "robot" / "arm.urdf", "../brick.obj")
+    assert batch() == (2, 1, 0)
+    assert list(records(out)) == ["robot/arm.urdf", "robot/meshes/link.obj", "tools/ell.OBJ"]
+
+
+def test_linked_folders_are_followed_but_not_in_circles(batch, tree, out):
+    (tree / "twin").symlink_to("robot")
+    (tree / "tools" / "up").symlink_to("..")
+    batch()
+    assert list(records(out)) == ["brick.obj", "robot/arm.urdf", "tools/ell.OBJ", "twin/arm.urdf"]
+
+
+def test_a_run_stops_when_nobody_is_left_to_read_its_report(cli, tree, out):
+    reading, writing = os.pipe()
+    os.close(reading)
+    with os.fdopen(writing) as report:
+        subprocess.run([cli.path, "batch", tree, "-o", out, "--json", "--threads=1"], stdout=report, check=False)
+    assert not list(out.rglob("*.xml"))
+
+
 def test_a_bad_asset_does_not_stop_the_rest(batch, tree, out):
     (tree / "bad.obj").write_text("v 1\n")
     (tree / "gone.stl").symlink_to("nowhere")
@@ -152,6 +168,12 @@ def test_options_for_single_assets(batch, tree, out, tmp_path, encoding, newline
     (tmp_path / "options.csv").write_bytes(newline.join(rows).replace("|", separator).encode(encoding))
     batch("--asset-options", tmp_path / "options.csv", "--density", 500)
     assert [record["mass"] for record in records(out).values()] == pytest.approx([24, 9, 4, 7])
+
+
+def test_a_table_may_name_its_separator_as_excel_does(batch, out, tmp_path):
+    (tmp_path / "options.csv").write_bytes(b"sep=;\r\npath;mass\r\nbrick.obj;7\r\n")
+    batch("--asset-options", tmp_path / "options.csv")
+    assert records(out)["brick.obj"]["mass"] == 7
 
 
 @pytest.mark.parametrize(
@@ -227,9 +249,17 @@ def test_a_stopped_run_resumes_to_the_same_models(cli, batch, tree, out, tmp_pat
     assert models(out) == models(tmp_path / "whole")
 
 
-SORT_AND_REPORT = """<script>
-const names = () => Array.from(document.querySelectorAll('tbody tr'), row => row.cells[0].textContent);
+PAGE_ACTIONS = """<script>
+const names = () => Array.from(document.querySelectorAll('tbody tr'), row => row.cells[0].firstChild.textContent);
+const set = (selector, value, event) => {
+  const field = document.querySelector(selector);
+  field.value = value;
+  field.dispatchEvent(new Event(event));
+  return names();
+};
 const click = label => [...document.querySelectorAll('th button')].find(b => b.textContent === label).click();
+</script>"""
+SORT_AND_REPORT = """<script>
 const images = [...document.images];
 for (const image of images) image.loading = 'eager';
 onload = () => {
@@ -237,31 +267,60 @@ onload = () => {
   click('Mass (kg)'); seen.heaviest = names();
   click('Mass (kg)'); seen.lightest = names();
   click('Asset'); seen.named = names();
+  seen.links = Array.from(document.querySelectorAll('td:first-child a'), a => decodeURIComponent(a.pathname));
+  seen.failed = set('select', '.failed', 'change');
+  seen.warned = set('select', '.warned', 'change');
+  set('select', 'tr', 'change');
+  seen.found = set('input', 'ELL', 'input');
   document.body.textContent = JSON.stringify(seen);
 };
 </script>"""
 
 
-def test_the_review_page_in_chromium(cli, tmp_path, out):
+def in_chromium(out, script):
+    """What a script that is added to the page leaves in its body."""
     if not (browser := shutil.which("chromium")):
         pytest.skip("no chromium")
+    (out / "probe.html").write_text((out / "index.html").read_text() + PAGE_ACTIONS + script)
+    offline = ["--disable-background-networking", "--disable-component-update", "--host-resolver-rules=MAP * ~NOTFOUND"]
+    command = [browser, "--headless", "--no-sandbox", "--disable-gpu", f"--user-data-dir={out.parent / 'profile'}"]
+    page = subprocess.run(
+        [*command, *offline, "--dump-dom", (out / "probe.html").as_uri()], capture_output=True, text=True, timeout=120
+    )
+    return json.loads(html.unescape(re.search("<body>(.*)</body>", page.stdout)[1]))
+
+
+def test_the_review_page_in_chromium(cli, tmp_path, out):
     markup, quotes = "<img src=x onerror=\"document.title='run'\">.obj", "a&amp;b'\"<script>document.title=1<.obj"
     write_obj(tmp_path / "in" / markup, [((0, 0, 0), (20, 1, 1))])
     write_obj(tmp_path / "in" / "ell.obj", ELL)
     (tmp_path / "in" / quotes).write_text("<script>document.title=2</script>")
     cli.error("batch", tmp_path / "in", "-o", out, "--decompose-object-error-threshold", "inf")
-
-    (out / "probe.html").write_text((out / "index.html").read_text() + SORT_AND_REPORT)
-    offline = ["--disable-background-networking", "--disable-component-update", "--host-resolver-rules=MAP * ~NOTFOUND"]
-    command = [browser, "--headless", "--no-sandbox", "--disable-gpu", f"--user-data-dir={tmp_path / 'profile'}"]
-    page = subprocess.run(
-        [*command, *offline, "--dump-dom", (out / "probe.html").as_uri()], capture_output=True, text=True, timeout=120
-    )
-    assert json.loads(html.unescape(re.search("<body>(.*)</body>", page.stdout)[1])) == {
+    assert in_chromium(out, SORT_AND_REPORT) == {
         "title": "Hullwright batch review",
         "first": [quotes, "ell.obj", markup],
         "widths": [640, 640],
         "heaviest": [quotes, markup, "ell.obj"],
         "lightest": ["ell.obj", markup, quotes],
         "named": [markup, quotes, "ell.obj"],
+        "links": [str((out / name).with_suffix(".xml")) for name in (markup, "ell.obj")],
+        "failed": [quotes],
+        "warned": [markup],
+        "found": ["ell.obj"],
     }
+
+
+TURN_PAGES = """<script>
+click('Asset');
+const pages = [names()], next = document.querySelector('#next');
+while (!next.disabled) { next.click(); pages.push(names()); }
+document.body.textContent = JSON.stringify(pages);
+</script>"""
+
+
+def test_the_review_page_shows_many_assets_a_page_at_a_time(batch, tree, out):
+    names = [f"many/{index:03}.obj" for index in range(130)]
+    for name in names:
+        write_obj(tree / name, BRICK)
+    batch("--include", "many")
+    assert in_chromium(out, TURN_PAGES) == [names[:100], names[100:]]

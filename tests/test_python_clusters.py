@@ -5,12 +5,15 @@ import multiprocessing
 import os
 import shutil
 import signal
+import subprocess
+import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import partial
 
 import hullwright as hw
 import pytest
-from boxes import BRICK, ELL, EXAMPLES, snapshot, write_arm, write_obj
+from boxes import BRICK, ELL, EXAMPLES, models, write_arm, write_obj
 from distributed import Client, LocalCluster
 
 
@@ -30,11 +33,6 @@ def assets(tmp_path):
 def expected(cli, assets, tmp_path):
     cli.error("batch", assets, "-o", tmp_path / "batch", "--no-pictures", "--no-cache", "--scale", 2)
     return models(tmp_path / "batch")
-
-
-def models(folder):
-    own = ("index.html", "report.jsonl", "review", ".hullwright-batch")
-    return {name: data for name, data in snapshot(folder).items() if not name.startswith(own)}
 
 
 def listed(assets):
@@ -91,33 +89,87 @@ def test_mistakes_stop_the_run(assets, tmp_path):
     assert hw.convert_many([], tmp_path / "out") == []
 
 
-class KillsAWorker:
-    """An executor whose second task kills its worker with SIGKILL, once, after doing its work."""
+@contextmanager
+def dask_client(folder):
+    settings = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(folder)}
+    loopback = {"scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}, "silence_logs": 50}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **settings, **loopback) as cluster, Client(cluster) as client:
+        yield client
 
-    def __init__(self, executor, marker):
-        self.executor, self.marker, self.count = executor, marker, 0
 
-    def submit(self, work, *arguments):
-        self.count += 1
-        marker = self.marker if self.count == 2 else None
+def wait_for_models(folder, count, is_running):
+    while is_running() and sum(1 for _ in folder.rglob("*.xml")) < count:
+        time.sleep(0.02 * max(1, count / 10))
+    assert is_running(), "the run ended before it could be disturbed"
 
-        def task():
-            result = work(*arguments)
-            if marker and not marker.exists():
-                marker.touch()
-                os.kill(os.getpid(), signal.SIGKILL)
-            return result
 
-        return self.executor.submit(task)
+def convert_and_kill_a_worker(client, assets, folder, models_first, **options):
+    """Kills a worker in the middle of a shard, once some models are there."""
+    workers = client.run(os.getpid)
+    with ThreadPoolExecutor(1) as background:
+        run = background.submit(hw.convert_many, assets, folder, client.get_executor(), shards=4, **options)
+        wait_for_models(folder, models_first, lambda: not run.done())
+        busy = next(address for address, tasks in client.processing().items() if tasks)
+        os.kill(workers[busy], signal.SIGKILL)
+        return run.result()
 
 
 def test_a_dask_cluster_gives_the_same_models_though_a_worker_is_killed(assets, expected, tmp_path):
-    settings = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(tmp_path / "dask")}
-    loopback = {"scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}, "silence_logs": 50}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **settings, **loopback) as cluster, Client(cluster) as client:
-        executor = KillsAWorker(client.get_executor(), tmp_path / "killed")
-        results = hw.convert_many(assets, tmp_path / "folder", executor, shards=4, scale=2, pictures=False)
-        assert (tmp_path / "killed").exists()
+    with dask_client(tmp_path / "dask") as client:
+        results = convert_and_kill_a_worker(client, assets, tmp_path / "folder", 1, scale=2)
+        shutil.rmtree(tmp_path / "folder" / "review")
         check(results, tmp_path / "folder", expected)
         results = hw.convert_many(listed(assets), tmp_path / "list", client.get_executor(), scale=2)
         check(results, tmp_path / "list", expected)
+
+
+def outcome(folder):
+    """The files of a batch, and all of its report but the times."""
+    records = map(json.loads, (folder / "report.jsonl").read_text().splitlines())
+    return models(folder), [{**record, "seconds": None} for record in records]
+
+
+@pytest.fixture(scope="module")
+def corpus_batch(cli, corpus, corpus_sample, tmp_path_factory):
+    """The patterns that choose some of the corpus, and the outcome of a batch over them that nothing disturbs."""
+    kinds = [sorted(kind.iterdir()) for kind in sorted(corpus.glob("*/*/")) if kind.name != "LICENSES"]
+    chosen = [path for kind in kinds for path in corpus_sample(kind, 3)]
+    patterns = [] if len(chosen) == sum(map(len, kinds)) else [str(path.relative_to(corpus)) for path in chosen]
+    folder = tmp_path_factory.mktemp("corpus")
+    subprocess.run(batch_command(cli, corpus, folder, patterns, "--no-cache"), check=False)
+    files, records = outcome(folder)
+    converted = sum(record["status"] == "ok" for record in records)
+    assert converted >= len(kinds)
+    return patterns, converted, (files, records)
+
+
+def batch_command(cli, corpus, folder, patterns, *flags):
+    return [
+        cli.path,
+        "batch",
+        corpus,
+        "-o",
+        folder,
+        "--no-pictures",
+        "-q",
+        *flags,
+        *(f"--include={p}" for p in patterns),
+    ]
+
+
+def test_a_batch_of_the_corpus_that_is_killed_and_rerun_gives_the_same_models(cli, corpus, corpus_batch, tmp_path):
+    patterns, converted, expected = corpus_batch
+    command = batch_command(cli, corpus, tmp_path, patterns, "--threads=2")
+    with subprocess.Popen(command, start_new_session=True) as run:
+        wait_for_models(tmp_path, converted // 5, lambda: run.poll() is None)
+        os.killpg(run.pid, signal.SIGKILL)
+    totals = json.loads(subprocess.run([*command, "--json"], capture_output=True, check=False).stdout)
+    assert 0 < totals["converted"] <= converted == totals["converted"] + totals["unchanged"]
+    assert outcome(tmp_path) == expected
+
+
+def test_a_dask_cluster_that_loses_a_worker_gives_the_same_models_of_the_corpus(corpus, corpus_batch, tmp_path):
+    patterns, converted, expected = corpus_batch
+    with dask_client(tmp_path / "dask") as client:
+        convert_and_kill_a_worker(client, corpus, tmp_path / "out", converted // 5, include=patterns, pictures=False)
+    assert outcome(tmp_path / "out") == expected

@@ -111,15 +111,22 @@ def _on_main_thread() -> bool:
     return threading.current_thread() is threading.main_thread()
 
 
+def _has_terminal() -> bool:
+    return sys.stderr is not None and sys.stderr.isatty()
+
+
 class Progress:
     """Tells the user how far work has come, in the way that `init` chose."""
 
-    def __init__(self) -> None:
+    def __init__(self, shows_time_left: bool = False) -> None:
         wanted = current_settings().progress
-        if wanted is None:
-            wanted = _on_main_thread() and sys.stderr is not None and sys.stderr.isatty()
-        self.wanted = wanted
+        self.wanted = _on_main_thread() and _has_terminal() if wanted is None else wanted
+        self._layout = f"{BAR_LAYOUT}, {{remaining}} left" if shows_time_left else BAR_LAYOUT
         self._bar: Any = None
+
+    @property
+    def is_bar_on_terminal(self) -> bool:
+        return self.wanted is True and _has_terminal()
 
     def report(self, stage: str, fraction: float) -> None:
         if callable(self.wanted):
@@ -128,7 +135,7 @@ class Progress:
             if self._bar is None:
                 from tqdm import tqdm
 
-                self._bar = tqdm(total=1, leave=False, delay=SECONDS_BEFORE_BAR, miniters=0, bar_format=BAR_LAYOUT)
+                self._bar = tqdm(total=1, leave=False, delay=SECONDS_BEFORE_BAR, miniters=0, bar_format=self._layout)
             self._bar.set_description_str(stage, refresh=False)
             self._bar.update(fraction - self._bar.n)
 

@@ -5,15 +5,17 @@ from __future__ import annotations
 import json
 import os
 import subprocess
+import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import closing, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from ._context import Progress, Settings, current_settings, use_settings
@@ -81,16 +83,23 @@ def convert_many(
     if shards < 1:
         raise OptionError(f"shards must be at least 1, not {shards}")
     settings, target = replace(current_settings(), progress=False), Path(os.path.abspath(output_dir))
-    if executor and "threads" not in settings.config:
-        settings = replace(settings, config={**settings.config, "threads": 1})  # The executor fills the cores.
+    if executor:
+        settings = _one_thread_each(settings)
     known = _CONVERT_KEYWORDS - {"scene_xml"}
     if isinstance(assets, (str, os.PathLike)):
         check_names("convert_many", options, known | _FOLDER_KEYWORDS)
         flags = _flags({"format": format, "seed": settings.seed, **_plain(options)}, settings)
         return _convert_folder(Path(os.path.abspath(assets)), target, flags, executor, shards)
     check_names("convert_many of a list", options, known)
-    work = partial(_convert_file, options=_plain(options), settings=settings)
-    return _run_all(work, _plan_outputs(assets, target, _EXTENSIONS[format]), executor)
+    plan = _plan_outputs(assets, target, _EXTENSIONS[format])
+    if len(plan) > (os.cpu_count() or 1):
+        settings = _one_thread_each(settings)
+    return _run_all(partial(_convert_file, options=_plain(options), settings=settings), plan, executor)
+
+
+def _one_thread_each(settings: Settings) -> Settings:
+    """For tasks that fill the cores between them."""
+    return replace(settings, config={"threads": 1, **settings.config})
 
 
 def _plain(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -103,47 +112,51 @@ def _plain(options: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _run_all(work: Callable[[Any], _Result], items: list[Any], executor: Executor | None) -> list[_Result]:
-    results: dict[int, _Result] = {}
+    results: list[Any] = [None] * len(items)
     running: dict[Future[_Result], int] = {}
+    finished: SimpleQueue[Future[_Result]] = SimpleQueue()
     waiting = enumerate(items)
     pool_context = nullcontext(executor) if executor else ThreadPoolExecutor(os.cpu_count())
-    with pool_context as pool, closing(Progress()) as progress:
+    with pool_context as pool, closing(Progress(shows_time_left=True)) as progress:
         try:
-            while len(results) < len(items):
+            for count in range(1, len(items) + 1):
                 for index, item in islice(waiting, _MOST_TASKS_IN_FLIGHT - len(running)):
-                    running[pool.submit(work, item)] = index
-                for future in wait(running, return_when=FIRST_COMPLETED).done:
-                    results[running.pop(future)] = future.result()
-                progress.report("converting", len(results) / len(items))
+                    future = pool.submit(work, item)
+                    running[future] = index
+                    future.add_done_callback(finished.put)
+                future = finished.get()
+                results[running.pop(future)] = future.result()
+                progress.report("converting", count / len(items))
         finally:
             for future in running:
                 future.cancel()
-    return [results[index] for index in range(len(items))]
+    return results
 
 
 # A list of files
 
 
-def _plan_outputs(assets: Iterable[StrPath], folder: Path, extension: str) -> list[tuple[Path, Path]]:
-    sources = [Path(os.path.abspath(asset)) for asset in assets]
+def _plan_outputs(assets: Iterable[StrPath], folder: Path, extension: str) -> list[tuple[str, str]]:
+    """Paths are strings here, which take a fraction of the time and the memory."""
+    sources = [os.path.abspath(asset) for asset in assets]
     if not sources:
         return []
-    root = os.path.commonpath([source.parent for source in sources])
-    stems = Counter(source.with_suffix("") for source in sources)
-    outputs = []
-    for source in sources:
-        stem = source.with_suffix("")
-        outputs.append(folder / f"{(stem if stems[stem] == 1 else source).relative_to(root)}{extension}")
+    root = os.path.commonpath(list({os.path.dirname(source) for source in sources}))
+    stems = Counter(os.path.splitext(source)[0] for source in sources)
     taken = set(map(os.path.realpath, sources))
-    for output in outputs:
-        if os.path.realpath(output) in taken:
+    plan = []
+    for source in sources:
+        stem = os.path.splitext(source)[0]
+        output = os.path.join(folder, os.path.relpath(stem if stems[stem] == 1 else source, root) + extension)
+        if (real := os.path.realpath(output)) in taken:
             raise OptionError(f"{output} is an asset, or the model of two; list each once, and choose another folder")
-        taken.add(os.path.realpath(output))
-    return list(zip(sources, outputs))
+        taken.add(real)
+        plan.append((source, output))
+    return plan
 
 
-def _convert_file(paths: tuple[Path, Path], options: dict[str, Any], settings: Settings) -> Conversion:
-    source, output = paths
+def _convert_file(paths: tuple[str, str], options: dict[str, Any], settings: Settings) -> Conversion:
+    source, output = map(Path, paths)
     start, warnings = time.perf_counter(), list[str]()
     try:
         with use_settings(settings, warnings):
@@ -170,15 +183,15 @@ def _flags(options: Mapping[str, Any], settings: Settings) -> list[str]:
     return [f"--{name}={word}" for name, value in values.items() for word in _flag_values(name, value)]
 
 
-def _run_shard(shard: str, arguments: list[str]) -> int:
-    """Returns how many assets the shard has."""
+def _run_shard(shard: str, arguments: list[str], shows_progress: bool = False) -> None:
     command = [os.fspath(NATIVE_FOLDER / "hullwright"), "batch", *arguments, f"--shard={shard}", "--json"]
-    result = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+    messages = sys.stderr if shows_progress else subprocess.PIPE
+    result = subprocess.run(command, stdout=subprocess.PIPE, stderr=messages, text=True, errors="replace", check=False)
     totals = json.loads(result.stdout or "{}")
     if "assets" not in totals or (result.returncode != 0 and not totals["failed"]):
         error = OptionError if result.returncode == _USAGE_STATUS else HullwrightError
-        raise error(result.stderr.strip() or f"hullwright batch ended with status {result.returncode}")
-    return int(totals["assets"])
+        message = (result.stderr or totals.get("failure", "")).strip()
+        raise error(message or f"hullwright batch ended with status {result.returncode}")
 
 
 def _convert_folder(
@@ -186,7 +199,7 @@ def _convert_folder(
 ) -> list[Conversion]:
     run = partial(_run_shard, arguments=[os.fspath(folder), f"--output={target}", *flags])
     if executor is None:
-        run("0/1")
+        run("0/1", shows_progress=Progress().is_bar_on_terminal)
     else:
         _run_all(run, [f"{index}/{shards}" for index in range(shards)], executor)
         # Shards that end together can each miss the other's last asset. One with no assets only writes the report.

@@ -68,6 +68,8 @@ class Scene:
     def _add(self, function: Callable[..., int], morph: Morph, material: Material | None, mode: str) -> list[Entity]:
         if not isinstance(morph, Morph):
             raise TypeError(f"the morph must be one of hullwright.morphs, such as Mesh(file=...), not {morph!r}")
+        if material is not None and not isinstance(material, Material):
+            raise TypeError(f"the material must be one of hullwright.materials, such as Rigid(), not {material!r}")
         if mode not in ("visual", "collision"):
             raise OptionError(f"vis_mode must be 'visual' or 'collision', not {mode!r}")
         values = {"seed": current_settings().seed, **morph.all_values(), **(material.values if material else {})}

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
-#include <fts.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,18 +12,17 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-// This run's share of the assets is every `count`th, from `first`.
-typedef struct share {
-    size_t first, count;
+typedef struct tally {
     size_t converted, unchanged, failed;
-} share;
+} tally;
 
-static const asset *asset_at(const batch *job, const share *mine, size_t index) {
-    return &job->assets[mine->first + index * mine->count];
+static const asset *asset_at(const batch *job, size_t index) {
+    return &job->assets[job->shard + index * job->shard_count];
 }
 
 static int work_on_asset(const batch *job, size_t index, int64_t threads, void *user) {
-    return convert_asset(job, asset_at(job, user, index), threads);
+    (void)user;
+    return convert_asset(job, asset_at(job, index), threads);
 }
 
 static void explain_death(const batch *job, const asset *item, int status,
@@ -42,7 +40,7 @@ static void explain_death(const batch *job, const asset *item, int status,
 }
 
 static bool finish_asset(batch *job, size_t index, int status, void *user) {
-    share *mine = user;
+    tally *mine = user;
     int outcome = WIFEXITED(status) ? WEXITSTATUS(status) : -1;
     mine->converted += outcome == ASSET_CONVERTED;
     mine->unchanged += outcome == ASSET_UNCHANGED;
@@ -51,7 +49,7 @@ static bool finish_asset(batch *job, size_t index, int status, void *user) {
         return outcome == ASSET_CONVERTED;
     }
     mine->failed++;
-    const asset *item = asset_at(job, mine, index);
+    const asset *item = asset_at(job, index);
     json_t *record = outcome == ASSET_FAILED ? load_record(job, item) : NULL;
     const char *failure = json_string_value(json_object_get(record, "failure"));
     char message[MESSAGE_SIZE];
@@ -64,15 +62,16 @@ static bool finish_asset(batch *job, size_t index, int status, void *user) {
     return true;
 }
 
-static hw_status parse_shard(session *run, share *mine) {
+static hw_status parse_shard(batch *job) {
+    session *run = job->run;
     const char *text = run->settings->batch.shard;
     if (!text) {
         return HW_OK;
     }
     char *slash, *end = NULL;
-    mine->first = strtoul(text, &slash, 10);
-    mine->count = slash > text && *slash == '/' ? strtoul(slash + 1, &end, 10) : 0;
-    if (mine->first >= mine->count || mine->count > INT_MAX || *end) {
+    job->shard = strtoul(text, &slash, 10);
+    job->shard_count = slash > text && *slash == '/' ? strtoul(slash + 1, &end, 10) : 0;
+    if (job->shard >= job->shard_count || job->shard_count > INT_MAX || *end) {
         return session_fail(run, HW_ERROR_ARGUMENT,
                             "--shard must be I/N, with I from 0 to N - 1, not '%s'", text);
     }
@@ -121,28 +120,31 @@ static int open_output(batch *job) {
     return lock;
 }
 
-// Unfinished files that killed processes left. With no other batch running, none has a writer.
-static void remove_leftovers(const batch *job, int lock) {
-    if (flock(lock, LOCK_EX | LOCK_NB) != 0) {
-        return;
-    }
-    FTS *walk =
-        checked(fts_open((char *[]){(char *)job->output, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL));
-    for (FTSENT *entry; (entry = fts_read(walk));) {
-        if (entry->fts_info == FTS_F && fnmatch(".hullwright-*.tmp", entry->fts_name, 0) == 0) {
-            unlink(entry->fts_path);
-        } else if (entry->fts_info == FTS_D && entry->fts_level > 0 &&
-                   (strcmp(entry->fts_path, job->input) == 0 || is_batch_output(entry->fts_path))) {
-            fts_set(walk, entry, FTS_SKIP);
-        }
-    }
-    fts_close(walk);
+static bool is_own_folder(const char *path, const char *name, void *job) {
+    (void)name;
+    return strcmp(path, ((const batch *)job)->input) != 0 && !is_batch_output(path);
 }
 
-static hw_status convert_share(batch *job, share *mine) {
-    size_t count = (job->asset_count + mine->count - 1 - mine->first) / mine->count;
-    hw_status status =
-        run_workers(job, &(worker_task){"converting", count, work_on_asset, finish_asset, mine});
+static void remove_if_unfinished(const char *path, const char *name, void *job) {
+    (void)job;
+    if (fnmatch(".hullwright-*.tmp", name, 0) == 0) {
+        unlink(path);
+    }
+}
+
+// Unfinished files that killed processes left. With no other batch running, none has a writer.
+static void remove_leftovers(batch *job, int lock) {
+    if (flock(lock, LOCK_EX | LOCK_NB) == 0) {
+        walk_tree(job->output,
+                  &(tree_visitor){false, is_own_folder, remove_if_unfinished, NULL, job});
+    }
+}
+
+static hw_status convert_share(batch *job) {
+    tally *mine = &(tally){0};
+    size_t count = (job->asset_count + job->shard_count - 1 - job->shard) / job->shard_count;
+    hw_status status = run_workers(
+        job, &(worker_task){"converting", count, work_on_asset, finish_asset, mine, write_review});
     hw_status written = write_review(job);
     session *run = job->run;
     json_object_update_new(run->fields, json_pack("{sI sI sI sI}", "assets", (json_int_t)count,
@@ -165,7 +167,7 @@ static hw_status convert_share(batch *job, share *mine) {
 }
 
 hw_status run_batch(session *run) {
-    batch job = {run, run->settings, real_folder(run->settings->input)};
+    batch job = {run, run->settings, real_folder(run->settings->input), .shard_count = 1};
     if (!job.input) {
         return session_fail(run, HW_ERROR_IO, "%s: cannot open it as a folder: %s",
                             run->settings->input, strerror(errno));
@@ -180,8 +182,7 @@ hw_status run_batch(session *run) {
                             "%s is within %s and already has files; choose a new folder",
                             run->settings->output, run->settings->input);
     }
-    share mine = {0, 1};
-    hw_status status = parse_shard(run, &mine);
+    hw_status status = parse_shard(&job);
     status = status == HW_OK ? read_option_table(&job) : status;
     int lock = status == HW_OK ? open_output(&job) : -1;
     if (status == HW_OK && lock < 0) {
@@ -190,12 +191,13 @@ hw_status run_batch(session *run) {
     }
     status = status == HW_OK ? find_assets(&job) : status;
     if (status == HW_OK) {
-        status = convert_share(&job, &mine);
+        status = convert_share(&job);
         remove_leftovers(&job, lock);
     }
     if (lock >= 0) {
         close(lock);
     }
     free(job.table.rows);
+    free(job.assets);
     return status;
 }

@@ -9,9 +9,12 @@
 
 #include "cli.h"
 
+// The program holds this and the path for each asset, and all else is on disk.
 typedef struct asset {
-    const char *path;   // Within the input folder, as
-    const char *output; // this is within the output folder.
+    uint64_t identity;      // Of the file, among those of the tree.
+    const char *path;       // Within the input folder.
+    bool is_named, is_part; // By another file, and so perhaps a part of some asset.
+    bool keeps_extension;   // In its output's name, to tell that from another's.
 } asset;
 
 typedef struct option_row {
@@ -32,6 +35,7 @@ typedef struct batch {
     const char *input, *output; // The two folders, as real paths.
     asset *assets;              // Sorted by path.
     size_t asset_count;
+    size_t shard, shard_count; // This run's share is every `shard_count`th asset, from `shard`.
     size_t unreadable_folders;
     option_table table;
 } batch;
@@ -40,8 +44,23 @@ typedef struct batch {
 #define RECORD_FOLDER ".hullwright-batch"
 #define PICTURE_FOLDER "review"
 
+// walk.c
+typedef struct tree_visitor {
+    bool follows_links;
+    bool (*enters)(const char *path, const char *name, void *user);
+    void (*file)(const char *path, const char *name, void *user);
+    void (*unreadable)(const char *path, int error, void *user); // Or NULL.
+    void *user;
+} tree_visitor;
+
+// Visits what is under `root`, in no order, until the program is interrupted.
+void walk_tree(const char *root, const tree_visitor *visitor);
+
 // discover.c
 hw_status find_assets(batch *job);
+// Within the output folder.
+const char *output_name(const batch *job, const asset *item, char name[PATH_MAX]);
+bool is_urdf(const asset *item);
 // Whether real path `path` is `folder` or lies within it.
 bool is_within(const char *path, const char *folder);
 bool is_batch_output(const char *folder);
@@ -60,6 +79,7 @@ typedef struct worker_task {
     // Runs in this one, with a status from waitpid. Returns whether the work took real time.
     bool (*finish)(batch *job, size_t index, int status, void *user);
     void *user;
+    hw_status (*now_and_then)(const batch *job); // Runs in this one during long work. Or NULL.
 } worker_task;
 
 hw_status run_workers(batch *job, const worker_task *task);
@@ -73,6 +93,12 @@ int convert_asset(const batch *job, const asset *item, int64_t threads);
 void record_failure(const batch *job, const asset *item, const char *message);
 // NULL when there is none.
 json_t *load_record(const batch *job, const asset *item);
+
+// Finds the files that a USD or URDF file names, unless an earlier run or another shard has.
+// Returns whether list_named_files then gives them.
+bool scan_file(const batch *job, const asset *item, int64_t threads);
+void list_named_files(const batch *job, const asset *item,
+                      void (*found)(const char *path, void *user), void *user);
 
 // A file that takes its name only when it is complete. Both return false, with errno, on failure.
 typedef struct staged_file {

@@ -1,11 +1,7 @@
 // Which files of a tree are assets, and what their outputs are called.
-#include <errno.h>
-#include <fcntl.h>
 #include <fnmatch.h>
-#include <fts.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "batch/batch.h"
@@ -16,25 +12,22 @@ static const char *const EXTENSIONS[] = {".xml", ".urdf", ".usda", ".usdz", ".gl
 // The files that may name other candidates.
 static const char CONTAINERS[] = ".usd .usda .usdc .usdz .urdf";
 
-typedef struct candidate {
-    uint64_t identity;
-    const char *path;
-    bool is_named; // By another candidate,
-    bool is_part;  // and so a part of some asset.
-    size_t first_edge, edge_count;
-} candidate;
+enum { PATH_CHUNK_SIZE = 16 * PATH_MAX };
 
-// One file names another.
+// One file names another. Both are indices of the batch's `assets`, which start as all candidates.
 typedef struct edge {
-    uint64_t from, to;
+    uint32_t from, to;
 } edge;
 
 typedef struct survey {
-    candidate *files;
-    size_t count;
-    size_t *containers;
-    int edge_file; // What the scanning processes append edges to.
-    uint64_t scanned;
+    batch *job;
+    char *path_room; // Paths are packed, since there may be millions.
+    size_t path_room_size;
+    uint32_t *containers;
+    size_t container_count, first_scanned;
+    edge *edges;
+    size_t edge_count;
+    uint32_t scanned;
 } survey;
 
 // FNV-1a.
@@ -85,151 +78,165 @@ bool is_batch_output(const char *folder) {
     return access(marker, F_OK) == 0;
 }
 
-static void visit(batch *job, survey *found, FTS *walk, FTSENT *entry) {
-    const char *path = entry->fts_path + strlen(job->input);
+bool is_urdf(const asset *item) {
+    return has_word(".urdf", extension_of(item->path));
+}
+
+static bool enters_folder(const char *path, const char *name, void *user) {
+    (void)user;
+    return name[0] != '.' && !is_batch_output(path);
+}
+
+static void note_unreadable(const char *path, int error, void *user) {
+    ((survey *)user)->job->unreadable_folders++;
+    print_message("error",
+                  format_string("%s: cannot list it: %s", printable(path), strerror(error)));
+}
+
+static const char *keep_path(survey *found, const char *path) {
+    size_t size = strlen(path) + 1;
+    if (size > found->path_room_size) {
+        found->path_room = keep(malloc(PATH_CHUNK_SIZE));
+        found->path_room_size = PATH_CHUNK_SIZE;
+    }
+    found->path_room_size -= size;
+    return memcpy(found->path_room + found->path_room_size, path, size);
+}
+
+static void note_candidate(const char *whole_path, const char *name, void *user) {
+    survey *found = user;
+    batch *job = found->job;
+    const char *path = whole_path + strlen(job->input);
     path += *path == '/';
     hw_string_list include = job->settings->batch.include;
-    int kind = entry->fts_info;
-    if (entry->fts_level > 0 &&
-        (entry->fts_name[0] == '.' || (kind == FTS_D && is_batch_output(entry->fts_path)))) {
-        fts_set(walk, entry, FTS_SKIP);
-    } else if (kind == FTS_DNR || kind == FTS_ERR) {
-        job->unreadable_folders++;
-        print_message("error", format_string("%s: cannot list it: %s", printable(entry->fts_path),
-                                             strerror(entry->fts_errno)));
-    } else if (kind != FTS_D && kind != FTS_DP && kind != FTS_DC && hw_reads_format(path) &&
-               (include.count == 0 || matches_any(include, path))) {
-        found->files = grown(found->files, found->count, sizeof(candidate));
-        found->files[found->count++] =
-            (candidate){identify(entry->fts_path), format_string("%s", path)};
+    if (name[0] != '.' && hw_reads_format(path) &&
+        (include.count == 0 || matches_any(include, path))) {
+        job->assets = grown(job->assets, job->asset_count, sizeof(asset));
+        job->assets[job->asset_count++] = (asset){identify(whole_path), keep_path(found, path)};
     }
 }
 
-static void add_edge(const survey *found, const char *path) {
-    edge link = {found->scanned, identify(path)};
-    if (link.from != link.to && write(found->edge_file, &link, sizeof link) != sizeof link) {
-        _exit(EXIT_FAILURE);
-    }
-}
-
-static bool note_file(const char *path, bool writes, void *user) {
-    if (!writes) {
-        add_edge(user, path);
-    }
-    return true;
-}
-
-// A file that cannot be read names nothing here, and fails when it is converted.
-static int scan(const batch *job, size_t index, int64_t threads, void *user) {
-    survey *found = user;
-    const candidate *file = &found->files[found->containers[index]];
-    const char *path = format_string("%s/%s", job->input, file->path);
-    found->scanned = file->identity;
-    settings given = *job->settings;
-    apply_option_table(&job->table, file->path, &given);
-    given.options.stage.allow_missing = true;
-    bool is_urdf = has_word(".urdf", extension_of(path));
-    hw_config config = given.config;
-    config.threads = threads;
-    config.progress = NULL;
-    config.on_file = is_urdf ? note_file : NULL;
-    config.on_file_user = found;
-    hw_context *context = checked(hw_context_create(&config));
-    cancel_on_signal(context);
-    hw_scene *scene;
-    hw_string_list *layers;
-    if (is_urdf && hw_scene_create(context, &scene) == HW_OK) {
-        hw_scene_add_stage(context, scene, path, &given.options);
-    } else if (!is_urdf && hw_usd_list_layers(context, path, &given.options, &layers) == HW_OK) {
-        for (size_t i = 0; i < layers->count; i++) {
-            add_edge(found, layers->items[i]);
-        }
-    }
-    return EXIT_SUCCESS;
-}
-
-static bool finish_scan(batch *job, size_t index, int status, void *user) {
-    (void)job, (void)index, (void)status, (void)user;
-    return true;
-}
-
-// For candidates and edges alike, which start with an identity.
 static int compare_identities(const void *left, const void *right) {
-    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+    uint64_t a = ((const asset *)left)->identity, b = ((const asset *)right)->identity;
     return (a > b) - (a < b);
 }
 
 // The first of the candidates with this identity, which are several where folders are linked.
-static candidate *find_candidate(const survey *found, uint64_t identity) {
-    candidate *file =
-        bsearch(&identity, found->files, found->count, sizeof(candidate), compare_identities);
-    while (file && file > found->files && file[-1].identity == identity) {
+static asset *find_candidate(const batch *job, uint64_t identity) {
+    asset *file = bsearch(&(asset){identity}, job->assets, job->asset_count, sizeof(asset),
+                          compare_identities);
+    while (file && file > job->assets && file[-1].identity == identity) {
         file--;
     }
     return file;
 }
 
-// A part is what an unnamed file leads to. Files that only name each other stay assets.
-static void mark_parts(survey *found, edge *edges, size_t edge_count) {
-    qsort(edges, edge_count, sizeof(edge), compare_identities);
-    for (size_t i = 0; i < edge_count; i++) {
-        candidate *from = find_candidate(found, edges[i].from),
-                  *to = find_candidate(found, edges[i].to);
-        from->first_edge = from->edge_count++ ? from->first_edge : i;
-        if (to) {
-            to->is_named = true;
-        }
+static const asset *container_at(const survey *found, size_t index) {
+    size_t turned = (found->first_scanned + index) % found->container_count;
+    return &found->job->assets[found->containers[turned]];
+}
+
+static int scan(const batch *job, size_t index, int64_t threads, void *user) {
+    return scan_file(job, container_at(user, index), threads) ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+static void add_edge(const char *path, void *user) {
+    survey *found = user;
+    asset *named = find_candidate(found->job, identify(path));
+    if (named && named != &found->job->assets[found->scanned]) {
+        named->is_named = true;
+        found->edges = grown(found->edges, found->edge_count, sizeof(edge));
+        found->edges[found->edge_count++] =
+            (edge){found->scanned, (uint32_t)(named - found->job->assets)};
     }
-    candidate **pending = checked(calloc(found->count, sizeof(candidate *)));
+}
+
+// A file that cannot be read names nothing here, and fails when it is converted.
+static bool finish_scan(batch *job, size_t index, int status, void *user) {
+    survey *found = user;
+    const asset *file = container_at(found, index);
+    found->scanned = (uint32_t)(find_candidate(job, file->identity) - job->assets);
+    if (status == 0) {
+        list_named_files(job, file, add_edge, found);
+    }
+    return true;
+}
+
+static int compare_origins(const void *left, const void *right) {
+    uint32_t a = ((const edge *)left)->from, b = ((const edge *)right)->from;
+    return (a > b) - (a < b);
+}
+
+// A part is what an unnamed file leads to. Files that only name each other stay assets.
+static void mark_parts(survey *found) {
+    asset *files = found->job->assets;
+    const edge *edges = found->edges, *end = edges + found->edge_count;
+    qsort(found->edges, found->edge_count, sizeof(edge), compare_origins);
+    uint32_t *pending = checked(calloc(found->job->asset_count, sizeof *pending));
     size_t pending_count = 0;
-    for (size_t i = 0; i < found->count; i++) {
-        if (!found->files[i].is_named) {
-            pending[pending_count++] = &found->files[i];
+    for (uint32_t i = 0; i < found->job->asset_count; i++) {
+        if (!files[i].is_named) {
+            pending[pending_count++] = i;
         }
     }
     while (pending_count > 0) {
-        const candidate *from = pending[--pending_count];
-        for (size_t i = 0; i < from->edge_count; i++) {
-            candidate *to = find_candidate(found, edges[from->first_edge + i].to);
-            if (to && !to->is_part) {
-                to->is_part = true;
-                pending[pending_count++] = to;
+        edge wanted = {pending[--pending_count]};
+        const edge *link =
+            bsearch(&wanted, edges, found->edge_count, sizeof(edge), compare_origins);
+        while (link && link > edges && link[-1].from == wanted.from) {
+            link--;
+        }
+        for (; link && link < end && link->from == wanted.from; link++) {
+            if (!files[link->to].is_part) {
+                files[link->to].is_part = true;
+                pending[pending_count++] = link->to;
             }
         }
     }
     free(pending);
+    for (size_t i = 1; i < found->job->asset_count; i++) {
+        files[i].is_part |= files[i].identity == files[i - 1].identity && files[i - 1].is_part;
+    }
 }
 
 static hw_status find_parts(batch *job, survey *found) {
-    qsort(found->files, found->count, sizeof(candidate), compare_identities);
-    worker_task task = {"scanning", .work = scan, .finish = finish_scan, .user = found};
-    found->containers = keep(calloc(found->count, sizeof(size_t)));
-    for (size_t i = 0; i < found->count; i++) {
-        if (has_word(CONTAINERS, extension_of(found->files[i].path))) {
-            found->containers[task.count++] = i;
+    qsort(job->assets, job->asset_count, sizeof(asset), compare_identities);
+    for (uint32_t i = 0; i < job->asset_count; i++) {
+        if (has_word(CONTAINERS, extension_of(job->assets[i].path))) {
+            found->containers = grown(found->containers, found->container_count, sizeof i);
+            found->containers[found->container_count++] = i;
         }
     }
-    staged_file scratch;
-    if (!begin_file(job, &scratch)) {
-        return session_fail(job->run, HW_ERROR_IO, "%s: cannot write there: %s", job->output,
-                            strerror(errno));
+    // Every shard needs every file's scan. Each starts at its own place, so that they share the
+    // work.
+    found->first_scanned = found->container_count * job->shard / job->shard_count;
+    hw_status status = run_workers(
+        job, &(worker_task){"scanning", found->container_count, scan, finish_scan, found});
+    if (found->edge_count > 0) {
+        mark_parts(found);
     }
-    unlink(scratch.temporary);
-    found->edge_file = fileno(scratch.stream);
-    fcntl(found->edge_file, F_SETFL, O_APPEND);
-    hw_status status = run_workers(job, &task);
-    size_t size = (size_t)lseek(found->edge_file, 0, SEEK_END);
-    edge *edges = checked(malloc(size + 1));
-    if (pread(found->edge_file, edges, size, 0) == (ssize_t)size) {
-        mark_parts(found, edges, size / sizeof(edge));
-    }
-    free(edges);
-    fclose(scratch.stream);
+    free(found->containers);
+    free(found->edges);
     return status;
 }
 
+// How much of an asset's path starts the name of its output.
+static size_t stem_length(const asset *item) {
+    return item->keeps_extension ? strlen(item->path)
+                                 : (size_t)(extension_of(item->path) - item->path);
+}
+
+const char *output_name(const batch *job, const asset *item, char name[PATH_MAX]) {
+    snprintf(name, PATH_MAX, "%.*s%s", (int)stem_length(item), item->path,
+             EXTENSIONS[job->settings->batch.format]);
+    return name;
+}
+
 static int compare_outputs(const void *left, const void *right) {
-    return strcasecmp(((const asset *)left)->output, ((const asset *)right)->output);
+    const asset *a = left, *b = right;
+    size_t first = stem_length(a), second = stem_length(b);
+    int order = strncasecmp(a->path, b->path, first < second ? first : second);
+    return order ? order : (first > second) - (first < second);
 }
 
 static int compare_paths(const void *left, const void *right) {
@@ -239,12 +246,7 @@ static int compare_paths(const void *left, const void *right) {
 // mug.obj becomes mug.xml, or mug.obj.xml if there is a mug.stl too. That name may be wanted by
 // mug.obj.glb in turn, hence the rounds.
 static void name_outputs(batch *job) {
-    const char *extension = EXTENSIONS[job->settings->batch.format];
     asset *assets = job->assets;
-    for (size_t i = 0; i < job->asset_count; i++) {
-        int stem = (int)(extension_of(assets[i].path) - assets[i].path);
-        assets[i].output = format_string("%.*s%s", stem, assets[i].path, extension);
-    }
     for (bool renamed = true; renamed;) {
         renamed = false;
         qsort(assets, job->asset_count, sizeof(asset), compare_outputs);
@@ -254,9 +256,8 @@ static void name_outputs(batch *job) {
                 end++;
             }
             for (size_t i = first; i < end && end - first > 1; i++) {
-                const char *whole = format_string("%s%s", assets[i].path, extension);
-                renamed |= strcmp(whole, assets[i].output) != 0;
-                assets[i].output = whole;
+                renamed |= !assets[i].keeps_extension;
+                assets[i].keeps_extension = true;
             }
         }
     }
@@ -264,28 +265,26 @@ static void name_outputs(batch *job) {
 }
 
 hw_status find_assets(batch *job) {
-    survey found = {0};
-    FTS *walk = checked(fts_open((char *[]){(char *)job->input, NULL}, FTS_LOGICAL, NULL));
-    for (FTSENT *entry; !interrupted() && (entry = fts_read(walk));) {
-        visit(job, &found, walk, entry);
-    }
-    fts_close(walk);
-    hw_status status = found.count > 0 ? find_parts(job, &found) : HW_OK;
-    job->assets = keep(calloc(found.count + 1, sizeof(asset)));
-    for (size_t i = 0; i < found.count; i++) {
-        const candidate *file = &found.files[i];
-        if (!find_candidate(&found, file->identity)->is_part &&
-            !matches_any(job->settings->batch.exclude, file->path)) {
-            job->assets[job->asset_count++].path = file->path;
+    survey found = {job};
+    walk_tree(job->input,
+              &(tree_visitor){true, enters_folder, note_candidate, note_unreadable, &found});
+    size_t candidate_count = job->asset_count;
+    hw_status status = candidate_count > 0 ? find_parts(job, &found) : HW_OK;
+    job->asset_count = 0;
+    for (size_t i = 0; i < candidate_count; i++) {
+        asset file = job->assets[i];
+        if (!file.is_part && !matches_any(job->settings->batch.exclude, file.path)) {
+            job->assets[job->asset_count++] = file;
         }
     }
-    free(found.files);
-    name_outputs(job);
-    if (status == HW_OK && job->asset_count == 0) {
-        return session_fail(
-            job->run, HW_ERROR_INPUT, "%s: it has no USD, URDF or mesh file%s",
-            job->settings->input,
-            found.count || job->settings->batch.include.count ? " that the patterns allow" : "");
+    if (job->asset_count > 0) {
+        name_outputs(job);
+    } else if (status == HW_OK) {
+        return session_fail(job->run, HW_ERROR_INPUT, "%s: it has no USD, URDF or mesh file%s",
+                            job->settings->input,
+                            candidate_count || job->settings->batch.include.count
+                                ? " that the patterns allow"
+                                : "");
     }
     return status;
 }

@@ -52,9 +52,7 @@ json_t *load_record(const batch *job, const asset *item) {
     return record;
 }
 
-static bool save_record(const batch *job, const asset *item, const json_t *record) {
-    char path[PATH_MAX];
-    record_path(job, item, path);
+static bool save_record(const batch *job, const char *path, const json_t *record) {
     staged_file file;
     if (!begin_file(job, &file)) {
         return false;
@@ -63,16 +61,20 @@ static bool save_record(const batch *job, const asset *item, const json_t *recor
     return commit_file(&file, path);
 }
 
-static json_t *begin_record(const asset *item, const char *failure) {
+static json_t *begin_record(const batch *job, const asset *item, const char *failure) {
+    char output[PATH_MAX];
+    output_name(job, item, output);
     return checked(json_pack("{so ss so so s[] s{}}", "asset", text_json(item->path), "status",
                              failure ? "failed" : "ok", "output",
-                             failure ? json_null() : text_json(item->output), "failure",
+                             failure ? json_null() : text_json(output), "failure",
                              failure ? text_json(failure) : json_null(), "warnings", "seconds"));
 }
 
 void record_failure(const batch *job, const asset *item, const char *message) {
-    json_t *record = begin_record(item, message);
-    save_record(job, item, record);
+    char path[PATH_MAX];
+    record_path(job, item, path);
+    json_t *record = begin_record(job, item, message);
+    save_record(job, path, record);
     json_decref(record);
 }
 
@@ -105,14 +107,15 @@ static json_t *path_json(const char *path) {
     return json_string(wide);
 }
 
-static const char *path_from_json(const json_t *string) {
-    char *path = format_string("%s", json_is_string(string) ? json_string_value(string) : "");
-    char *to = path;
-    for (const unsigned char *c = (const unsigned char *)path; *c; c++) {
-        *to++ = (char)(*c < 0x80 ? *c : *c << 6 | (c[1] & 0x3f));
-        c += *c >= 0x80;
+// An entry of a list of files. One that is relative is within `folder`.
+static const char *listed_path(const json_t *entry, const char *folder, char path[PATH_MAX]) {
+    const char *text = json_string_value(json_array_get(entry, 0));
+    const unsigned char *c = (const unsigned char *)(text ? text : "");
+    size_t size = *c == '/' ? 0 : (size_t)snprintf(path, PATH_MAX, "%.*s/", PATH_MAX - 2, folder);
+    for (; *c && size < PATH_MAX - 1; c += 1 + (*c >= 0x80)) {
+        path[size++] = (char)(*c < 0x80 ? *c : *c << 6 | (c[1] & 0x3f));
     }
-    *to = '\0';
+    path[size] = '\0';
     return path;
 }
 
@@ -131,8 +134,8 @@ static json_t *describe_files(const file_list *files, const char *folder, bool w
 static bool files_are_unchanged(const json_t *list, const char *folder) {
     for (size_t i = 0; i < json_array_size(list); i++) {
         const json_t *entry = json_array_get(list, i);
-        const char *path = path_from_json(json_array_get(entry, 0));
-        file_state now = look_at_file(*path == '/' ? path : format_string("%s/%s", folder, path));
+        char path[PATH_MAX];
+        file_state now = look_at_file(listed_path(entry, folder, path));
         json_int_t modified = json_integer_value(json_array_get(entry, 2));
         if (now.size != json_integer_value(json_array_get(entry, 1)) ||
             (modified != 0 && modified != now.modified)) {
@@ -143,16 +146,22 @@ static bool files_are_unchanged(const json_t *list, const char *folder) {
 }
 
 // `recipe` has the fields that must not have changed.
-static bool is_up_to_date(const batch *job, const asset *item, json_t *recipe) {
-    json_t *record = load_record(job, item), *files = json_object_get(record, "files");
-    bool same = files_are_unchanged(json_object_get(files, "read"), job->input) &&
-                files_are_unchanged(json_object_get(files, "written"), job->output) &&
-                (!job->settings->batch.pictures || json_object_get(record, "picture"));
+static bool has_same_inputs(const batch *job, const json_t *record, json_t *recipe) {
+    const json_t *files = json_object_get(record, "files");
+    bool same = files_are_unchanged(json_object_get(files, "read"), job->input);
     const char *key;
     json_t *value;
     json_object_foreach(recipe, key, value) {
         same = same && json_equal(value, json_object_get(record, key));
     }
+    return same;
+}
+
+static bool is_up_to_date(const batch *job, const asset *item, json_t *recipe) {
+    json_t *record = load_record(job, item), *files = json_object_get(record, "files");
+    bool same = has_same_inputs(job, record, recipe) &&
+                files_are_unchanged(json_object_get(files, "written"), job->output) &&
+                (!job->settings->batch.pictures || json_object_get(record, "picture"));
     json_decref(record);
     return same;
 }
@@ -196,10 +205,10 @@ static json_t *convert(const batch *job, const asset *item, session *run) {
     }
     if (status == HW_ERROR_MEMORY) {
         return begin_record(
-            item,
+            job, item,
             format_string("%s: out of memory; raise asset_memory to allow more", given->input));
     }
-    json_t *record = begin_record(item, status == HW_OK ? NULL : session_error(run));
+    json_t *record = begin_record(job, item, status == HW_OK ? NULL : session_error(run));
     if (status == HW_OK) {
         json_object_update_new(record, describe_totals(scene));
     }
@@ -209,18 +218,78 @@ static json_t *convert(const batch *job, const asset *item, session *run) {
     return record;
 }
 
-// The process ends after this, so nothing is freed.
-int convert_asset(const batch *job, const asset *item, int64_t threads) {
-    double start = seconds_now();
+static settings asset_settings(const batch *job, const asset *item, int64_t threads) {
     settings given = *job->settings;
     apply_option_table(&job->table, item->path, &given);
     given.input = format_string("%s/%s", job->input, item->path);
-    given.output = format_string("%s/%s", job->output, item->output);
     given.idle_flag = NULL;
     given.config.threads = threads;
     given.config.progress = NULL;
-    json_t *recipe = json_pack("{so ss so}", "output", text_json(item->output), "version",
-                               hw_version(), "options", describe_options(&given));
+    return given;
+}
+
+static void scan_path(const batch *job, const asset *item, char path[PATH_MAX]) {
+    snprintf(path, PATH_MAX, "%s/" RECORD_FOLDER "/%016" PRIx64 "-%d-scan.json", job->output,
+             hash_text(item->path), job->settings->batch.format);
+}
+
+// Reads all that the file names, in every variant, through the `on_file` of its settings.
+static hw_status read_named_files(const asset *item, const settings *given) {
+    hw_context *context = checked(hw_context_create(&given->config));
+    cancel_on_signal(context);
+    if (is_urdf(item)) {
+        hw_scene *scene;
+        hw_status status = hw_scene_create(context, &scene);
+        return status ? status : hw_scene_add_stage(context, scene, given->input, &given->options);
+    }
+    hw_string_list *layers;
+    hw_status status = hw_usd_list_layers(context, given->input, &given->options, &layers);
+    for (size_t i = 0; status == HW_OK && i < layers->count; i++) {
+        given->config.on_file(layers->items[i], false, given->config.on_file_user);
+    }
+    return status;
+}
+
+// The process ends after this, so nothing is freed.
+bool scan_file(const batch *job, const asset *item, int64_t threads) {
+    settings given = asset_settings(job, item, threads);
+    given.options.stage.allow_missing = true;
+    json_t *recipe = json_pack("{ss so sb}", "version", hw_version(), "options",
+                               describe_options(&given), "complete", true);
+    char path[PATH_MAX];
+    scan_path(job, item, path);
+    if (has_same_inputs(job, json_load_file(path, 0, NULL), recipe)) {
+        return true;
+    }
+    file_watch watch = {0};
+    watch_files(&watch, &given.config);
+    hw_status status = read_named_files(item, &given);
+    json_object_update_new(recipe,
+                           json_pack("{sb s{so}}", "complete", status == HW_OK, "files", "read",
+                                     describe_files(&watch.read, job->input, true)));
+    return !interrupted() && save_record(job, path, recipe);
+}
+
+void list_named_files(const batch *job, const asset *item,
+                      void (*found)(const char *path, void *user), void *user) {
+    char path[PATH_MAX];
+    scan_path(job, item, path);
+    json_t *record = json_load_file(path, 0, NULL);
+    const json_t *list = json_object_get(json_object_get(record, "files"), "read");
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        found(listed_path(json_array_get(list, i), job->input, path), user);
+    }
+    json_decref(record);
+}
+
+// The process ends after this too.
+int convert_asset(const batch *job, const asset *item, int64_t threads) {
+    double start = seconds_now();
+    settings given = asset_settings(job, item, threads);
+    char output[PATH_MAX];
+    given.output = format_string("%s/%s", job->output, output_name(job, item, output));
+    json_t *recipe = json_pack("{so ss so}", "output", text_json(output), "version", hw_version(),
+                               "options", describe_options(&given));
     if (is_up_to_date(job, item, recipe)) {
         return ASSET_UNCHANGED;
     }
@@ -245,5 +314,5 @@ int convert_asset(const batch *job, const asset *item, int64_t threads) {
                                       describe_files(&watch.read, job->input, true), "written",
                                       describe_files(&watch.written, job->output, false)));
     }
-    return save_record(job, item, run.fields) && !failed ? ASSET_CONVERTED : ASSET_FAILED;
+    return save_record(job, path, run.fields) && !failed ? ASSET_CONVERTED : ASSET_FAILED;
 }

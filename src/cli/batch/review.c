@@ -1,4 +1,5 @@
 // The JSON Lines report and the review page, from the records of all assets that have one.
+#include <ctype.h>
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
@@ -20,19 +21,34 @@ static const char PAGE_START[] =
     "th { position: sticky; top: 0; background: Canvas; white-space: nowrap }\n"
     "th, td { padding: .4rem .7rem; border-bottom: 1px solid #8885; text-align: left;\n"
     "  vertical-align: top }\n"
-    "button { all: unset; cursor: pointer }\n"
-    "button:focus-visible { outline: auto }\n"
+    "th button { all: unset; cursor: pointer }\n"
+    "th button:focus-visible { outline: auto }\n"
     "[aria-sort=ascending] button::after { content: ' \\25b2' }\n"
     "[aria-sort=descending] button::after { content: ' \\25bc' }\n"
     ".number { text-align: right; font-variant-numeric: tabular-nums }\n"
     ".text { overflow-wrap: anywhere; white-space: pre-line; min-width: 10rem }\n"
     ".failed { background: #e5484d22 }\n"
-    "img { display: block; width: 400px; height: 150px }\n"
-    "ul { margin: 0; padding-left: 1rem; max-height: 150px; overflow-y: auto }\n"
+    "th:last-child { width: 28% }\n"
+    "img { display: block; width: 480px; height: 180px }\n"
+    "ul { margin: 0; padding-left: 1.2rem; max-height: 180px; overflow-y: auto; font-size: .85rem "
+    "}\n"
+    "small { display: block; opacity: .7 }\n"
+    "nav { display: none; gap: .7rem; align-items: center; margin: .7rem 0 }\n"
+    "input, select, nav button { font: inherit; padding: .2rem .5rem }\n"
+    ".scripted nav { display: flex }\n"
+    ".scripted tbody tr:nth-child(n + 101) { display: none }\n"
     "</style>\n"
+    "<script>document.documentElement.className = 'scripted'</script>\n"
     "<h1>Hullwright batch review</h1>\n";
 
 static const char TABLE_START[] =
+    "<nav>\n"
+    "<input type=\"search\" size=\"32\" aria-label=\"Search\" placeholder=\"Search names and "
+    "messages\">\n"
+    "<select aria-label=\"Show\"><option value=\"tr\">All<option value=\".failed\">Failed\n"
+    "<option value=\":not(.failed)\">Converted<option value=\".warned\">With warnings</select>\n"
+    "<span></span>\n"
+    "</nav>\n"
     "<table>\n<thead><tr>"
     "<th><button>Asset</button>"
     "<th>Visual and collision"
@@ -44,40 +60,99 @@ static const char TABLE_START[] =
     "<th><button>Warnings</button>"
     "</thead>\n<tbody>\n";
 
+// A browser takes seconds to lay out ten thousand rows, so the table holds a page of them. The
+// style hides the rest until this has run.
 static const char PAGE_END[] =
-    "</tbody>\n</table>\n"
+    "</tbody>\n"
+    "</table>\n"
+    "<nav><button id=\"previous\">Previous</button><button "
+    "id=\"next\">Next</button><span></span></nav>\n"
     "<script>\n"
-    "const body = document.querySelector('tbody');\n"
+    "const PAGE = 100, find = selector => document.querySelector(selector);\n"
+    "const body = find('tbody');\n"
+    "let rows = Array.from(body.rows), first = 0;\n"
+    "function show(start) {\n"
+    "  const words = find('input').value.toLowerCase(), kind = find('select').value;\n"
+    "  const found = rows.filter(\n"
+    "    row => row.matches(kind) && row.textContent.toLowerCase().includes(words));\n"
+    "  const last = Math.min(start + PAGE, found.length);\n"
+    "  body.replaceChildren(...found.slice(first = start, last));\n"
+    "  for (const place of document.querySelectorAll('nav span')) {\n"
+    "    place.textContent = last ? `${first + 1} to ${last} of ${found.length}` : 'None';\n"
+    "  }\n"
+    "  find('#previous').disabled = first === 0;\n"
+    "  find('#next').disabled = last === found.length;\n"
+    "}\n"
     "for (const button of document.querySelectorAll('th button')) {\n"
     "  button.onclick = () => {\n"
     "    const heading = button.parentNode, column = heading.cellIndex;\n"
-    "    const [first, second] = column ? ['descending', 'ascending'] : ['ascending', "
-    "'descending'];\n"
-    "    const order = heading.getAttribute('aria-sort') === first ? second : first;\n"
-    "    document.querySelector('[aria-sort]').removeAttribute('aria-sort');\n"
+    "    const orders = column ? ['descending', 'ascending'] : ['ascending', 'descending'];\n"
+    "    const order = orders[Number(heading.getAttribute('aria-sort') === orders[0])];\n"
+    "    find('[aria-sort]').removeAttribute('aria-sort');\n"
     "    heading.setAttribute('aria-sort', order);\n"
     "    const sign = order === 'ascending' ? 1 : -1;\n"
     "    const key = cell => column ? Number(cell.dataset.key) : cell.textContent.toLowerCase();\n"
-    "    const rows = Array.from(body.rows, row => [key(row.cells[column]), row]);\n"
-    "    rows.sort(([a], [b]) => sign * ((a > b) - (a < b)));\n"
-    "    body.replaceChildren();\n"
-    "    for (const [, row] of rows) body.append(row);\n"
+    "    rows = rows.map(row => [key(row.cells[column]), row])\n"
+    "      .sort(([a], [b]) => sign * ((a > b) - (a < b))).map(([, row]) => row);\n"
+    "    show(0);\n"
     "  };\n"
     "}\n"
-    "</script>\n</html>\n";
+    "find('input').oninput = find('select').onchange = () => show(0);\n"
+    "find('#previous').onclick = () => { show(first - PAGE); scrollTo(0, 0); };\n"
+    "find('#next').onclick = () => { show(first + PAGE); scrollTo(0, 0); };\n"
+    "show(0);\n"
+    "</script>\n"
+    "</html>\n";
 
 // A failure sorts above any number.
 static const double FAILURE_KEY = 1e300;
 
 typedef struct ranked {
     double error;
-    size_t warnings, index;
+    uint32_t warnings, index;
 } ranked;
 
-static void print_escaped(FILE *page, const json_t *string) {
+// Paths in the input folder, which `job` gives if it is not NULL, are shown from there.
+static void print_escaped(FILE *page, const json_t *string, const batch *job) {
+    size_t folder_size = job ? strlen(job->input) : 0;
     for (const char *c = json_is_string(string) ? json_string_value(string) : ""; *c; c++) {
-        fprintf(page, strchr("<>&\"'", *c) ? "&#%d;" : "%c", *c);
+        if (folder_size > 1 && strncmp(c, job->input, folder_size) == 0 && c[folder_size] == '/') {
+            c += folder_size;
+        } else {
+            fprintf(page, strchr("<>&\"'", *c) ? "&#%d;" : "%c", *c);
+        }
     }
+}
+
+static void print_url(FILE *page, const char *path) {
+    for (const unsigned char *c = (const unsigned char *)path; *c; c++) {
+        fprintf(page, isalnum(*c) || strchr("/._-", *c) ? "%c" : "%%%02X", *c);
+    }
+}
+
+static void print_name(FILE *page, const batch *job, const asset *item, const json_t *record) {
+    static const char *const PARTS[] = {"links", "joints", "primitives"};
+    char output[PATH_MAX];
+    fputs("<a href=\"", page);
+    print_url(page, output_name(job, item, output));
+    fputs("\">", page);
+    print_escaped(page, json_object_get(record, "asset"), NULL);
+    fputs("</a>", page);
+    for (size_t i = 0; i < COUNT_OF(PARTS); i++) {
+        json_int_t count = json_integer_value(json_object_get(record, PARTS[i]));
+        if (count > (i == 0)) { // One link goes without saying.
+            fprintf(page, "<small> %lld %.*s</small>", count, (int)strlen(PARTS[i]) - (count == 1),
+                    PARTS[i]);
+        }
+    }
+}
+
+static void print_picture(FILE *page, const char *path) {
+    fputs("<a href=\"", page);
+    print_url(page, path);
+    fputs("\"><img loading=\"lazy\" alt=\"Visual and collision geometry\" src=\"", page);
+    print_url(page, path);
+    fputs("\"></a>", page);
 }
 
 static void print_number(FILE *page, const json_t *number, double factor, bool failed) {
@@ -89,21 +164,23 @@ static void print_number(FILE *page, const json_t *number, double factor, bool f
     }
 }
 
-static void print_row(FILE *page, const json_t *record) {
+static void print_row(FILE *page, const batch *job, const asset *item, const json_t *record) {
     const json_t *failure = json_object_get(record, "failure");
     const json_t *picture = json_object_get(record, "picture");
     const json_t *warnings = json_object_get(record, "warnings");
     bool failed = json_is_string(failure);
-    fprintf(page, "<tr%s><td class=\"text\">", failed ? " class=\"failed\"" : "");
-    print_escaped(page, json_object_get(record, "asset"));
-    fputs("<td class=\"text\">", page);
+    fprintf(page, "<tr class=\"%s %s\"><td class=\"text\">", failed ? "failed" : "",
+            json_array_size(warnings) ? "warned" : "");
     if (failed) {
-        fputs("<strong>Failed.</strong> ", page);
-        print_escaped(page, failure);
-    } else if (json_is_string(picture)) {
-        fputs("<img loading=\"lazy\" alt=\"Visual and collision geometry\" src=\"", page);
-        print_escaped(page, picture);
-        fputs("\">", page);
+        print_escaped(page, json_object_get(record, "asset"), NULL);
+        fputs("<td class=\"text\"><strong>Failed.</strong> ", page);
+        print_escaped(page, failure, job);
+    } else {
+        print_name(page, job, item, record);
+        fputs("<td>", page);
+    }
+    if (json_is_string(picture)) {
+        print_picture(page, json_string_value(picture));
     }
     print_number(page, json_object_get(record, "hulls"), 1, failed);
     print_number(page, json_object_get(record, "error"), 1, failed);
@@ -113,7 +190,7 @@ static void print_row(FILE *page, const json_t *record) {
     fprintf(page, "<td class=\"text\" data-key=\"%zu\"><ul>", json_array_size(warnings));
     for (size_t i = 0; i < json_array_size(warnings); i++) {
         fputs("<li>", page);
-        print_escaped(page, json_array_get(warnings, i));
+        print_escaped(page, json_array_get(warnings, i), job);
     }
     fputs("</ul></tr>\n", page);
 }
@@ -140,7 +217,7 @@ static size_t print_report(const batch *job, FILE *report, ranked *ranks) {
         bool failed = json_is_string(json_object_get(record, "failure"));
         ranks[count++] =
             (ranked){failed ? FAILURE_KEY : json_number_value(json_object_get(record, "error")),
-                     json_array_size(json_object_get(record, "warnings")), i};
+                     (uint32_t)json_array_size(json_object_get(record, "warnings")), (uint32_t)i};
         json_object_del(record, "files");
         json_dumpf(record, report, JSON_COMPACT | JSON_REAL_PRECISION(15));
         fputc('\n', report);
@@ -162,9 +239,10 @@ static void print_page(const batch *job, FILE *page, ranked *ranks, size_t count
             PAGE_START, counted(job->asset_count, "asset"), count - failed, failed,
             job->asset_count - count, TABLE_START);
     for (size_t i = 0; i < count; i++) {
-        json_t *record = load_record(job, &job->assets[ranks[i].index]);
+        const asset *item = &job->assets[ranks[i].index];
+        json_t *record = load_record(job, item);
         if (record) {
-            print_row(page, record);
+            print_row(page, job, item, record);
         }
         json_decref(record);
     }
@@ -172,18 +250,20 @@ static void print_page(const batch *job, FILE *page, ranked *ranks, size_t count
 }
 
 hw_status write_review(const batch *job) {
-    ranked *ranks = keep(calloc(job->asset_count, sizeof *ranks));
+    ranked *ranks = checked(calloc(job->asset_count, sizeof *ranks));
     staged_file file;
     const char *path = format_string("%s/report.jsonl", job->output);
-    if (begin_file(job, &file)) {
-        size_t count = print_report(job, file.stream, ranks);
-        if (commit_file(&file, path) && begin_file(job, &file)) {
-            path = format_string("%s/index.html", job->output);
-            print_page(job, file.stream, ranks, count);
-            if (commit_file(&file, path)) {
-                return HW_OK;
-            }
-        }
+    bool is_written = begin_file(job, &file);
+    size_t count = is_written ? print_report(job, file.stream, ranks) : 0;
+    is_written = is_written && commit_file(&file, path) && begin_file(job, &file);
+    if (is_written) {
+        path = format_string("%s/index.html", job->output);
+        print_page(job, file.stream, ranks, count);
+        is_written = commit_file(&file, path);
     }
-    return session_fail(job->run, HW_ERROR_IO, "%s: cannot write it: %s", path, strerror(errno));
+    int error = errno;
+    free(ranks);
+    return is_written ? HW_OK
+                      : session_fail(job->run, HW_ERROR_IO, "%s: cannot write it: %s", path,
+                                     strerror(error));
 }

@@ -136,6 +136,9 @@ hw_status read_option_table(batch *job) {
     // Spreadsheets in many countries write semicolons. No column's name holds any of the three.
     const char *separator = strpbrk(csv.next, ",;\t");
     csv.separator = separator ? *separator : ',';
+    if (strncasecmp(csv.next, "sep=", strlen("sep=")) == 0) { // Excel's line to say which.
+        read_row(&csv);
+    }
     hw_status status =
         read_row(&csv) ? read_header(&csv, &job->table) : refuse(&csv, "it is empty");
     while (status == HW_OK && read_row(&csv)) {

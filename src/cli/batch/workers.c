@@ -1,6 +1,7 @@
 // A process for each item, as many at a time as there are cores.
 #include <errno.h>
 #include <math.h>
+#include <poll.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -15,7 +16,10 @@
 
 #include "batch/batch.h"
 
-enum { MAX_WORKERS = 256 };
+enum { MAX_WORKERS = 256, NOTE_SIZE = 96 };
+
+// Long work gives news this often, and spends at most this share of its time on that.
+static const double NEWS_SECONDS = 60, NEWS_SHARE = 0.02;
 
 typedef struct crew {
     struct {
@@ -24,7 +28,7 @@ typedef struct crew {
     } running[MAX_WORKERS];
     size_t running_count, size;
     size_t started, finished, timed;
-    double start;
+    double start, next_news;
 } crew;
 
 static size_t crew_size(int64_t threads) {
@@ -72,16 +76,39 @@ static bool start_worker(const batch *job, const worker_task *task, crew *worker
     return id > 0;
 }
 
-static void show_time_left(const worker_task *task, const crew *workers) {
-    char note[96];
-    int used = snprintf(note, sizeof note, "%zu of %zu", workers->finished, task->count);
+static void describe_progress(const worker_task *task, const crew *workers, char note[NOTE_SIZE]) {
+    int used = snprintf(note, NOTE_SIZE, "%zu of %zu", workers->finished, task->count);
     if (workers->timed > 0) {
         double each = (seconds_now() - workers->start) / (double)workers->timed;
         long left = lround(each * (double)(task->count - workers->finished));
-        snprintf(note + used, sizeof note - (size_t)used, ", %ld:%02ld:%02ld left", left / 3600,
+        snprintf(note + used, NOTE_SIZE - (size_t)used, ", %ld:%02ld:%02ld left", left / 3600,
                  left / 60 % 60, left % 60);
     }
-    show_progress(task->label, (double)workers->finished / (double)task->count, note);
+}
+
+// A terminal has a bar, and a job's log gets a line now and then.
+static void give_news(const batch *job, const worker_task *task, crew *workers) {
+    char note[NOTE_SIZE];
+    describe_progress(task, workers, note);
+    double now = seconds_now();
+    if (job->settings->config.progress) {
+        show_progress(task->label, (double)workers->finished / (double)task->count, note);
+    } else if (now >= workers->next_news && !job->settings->quiet) {
+        print_message(task->label, note);
+    }
+    if (now >= workers->next_news) {
+        if (task->now_and_then) {
+            task->now_and_then(job);
+        }
+        workers->next_news = now + fmax(NEWS_SECONDS, (seconds_now() - now) / NEWS_SHARE);
+    }
+}
+
+// The program that waits for the --json report has died, as a cluster's worker may. Its task will
+// be run again elsewhere, so this run should not go on beside that one.
+static bool is_abandoned(const batch *job) {
+    struct pollfd output = {STDOUT_FILENO};
+    return job->settings->json && poll(&output, 1, 0) > 0 && (output.revents & POLLERR);
 }
 
 static void await_worker(batch *job, const worker_task *task, crew *workers) {
@@ -96,13 +123,15 @@ static void await_worker(batch *job, const worker_task *task, crew *workers) {
             break;
         }
     }
-    if (job->settings->config.progress) {
-        show_time_left(task, workers);
+    if (!interrupted() && is_abandoned(job)) {
+        raise(SIGTERM);
     }
+    give_news(job, task, workers);
 }
 
 hw_status run_workers(batch *job, const worker_task *task) {
     crew workers = {.size = crew_size(job->settings->config.threads), .start = seconds_now()};
+    workers.next_news = workers.start + NEWS_SECONDS;
     // A parent that ignores this signal would leave nothing to wait for.
     signal(SIGCHLD, SIG_DFL);
     while (workers.finished < task->count && !interrupted()) {
