@@ -18,7 +18,7 @@ PYTHON ?= .venv/bin/python
 BUILD_PACKAGES = g++ cmake ninja-build pkg-config libassimp-dev libdraco-dev libexpat1-dev \
 	libjansson-dev liblz4-dev libmeshoptimizer-dev libminizip-dev libpcre2-dev \
 	libpng-dev libssl-dev libstb-dev rapidjson-dev zlib1g-dev
-TEST_PACKAGES = libcmocka-dev chromium xvfb xauth libgl1 libgl1-mesa-dri libglx-mesa0 libegl1 \
+TEST_PACKAGES = libcmocka-dev locales chromium xvfb xauth libgl1 libgl1-mesa-dri libglx-mesa0 libegl1 \
 	libxcursor1 libxinerama1 libxi6 libxrandr2
 
 # A virtual environment is made only when it is the one in use.

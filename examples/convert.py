@@ -1,11 +1,11 @@
-"""Converts a USD stage to MJCF, and draws what is seen beside what collides: python convert.py OUTPUT_FOLDER"""
+"""Converts a USD stage to MJCF, and draws what is seen beside what collides: python convert.py [FOLDER]"""
 
 import sys
 from pathlib import Path
 
 import hullwright as hw
 
-output = Path(sys.argv[1])
+output = Path(sys.argv[1] if len(sys.argv) > 1 else "out")
 scene = hw.Scene()
 entities = scene.add_stage(hw.morphs.USD(file=Path(__file__).with_name("cabinet.usda")))
 scene.build()

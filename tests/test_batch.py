@@ -180,7 +180,7 @@ def test_a_table_may_name_its_separator_as_excel_does(batch, out, tmp_path):
     ("text", "message"),
     [
         (b"path,scael\nbrick.obj,2", ":1: the column 'scael'"),
-        (b"path;mass\nbrick.obj;1,5", "mass must be a number, not '1,5'"),
+        (b"path;mass\nbrick.obj;1,5", "mass must be a number with a decimal point, not '1,5'"),
         (b"path,threads\n", "not path or an option's name"),
         (b"scale\n2", "one column named path"),
         (b"path,scale\n\nbrik.obj,2", ":3: there is no asset 'brik.obj'"),

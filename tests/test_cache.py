@@ -1,10 +1,12 @@
 """The cache as users meet it. tests/unit/test_cache.c damages its entries."""
 
+import ctypes
 import os
+import resource
 import subprocess
 
 import pytest
-from boxes import BRICK, ELL, write_obj
+from boxes import BRICK, ELL, snapshot, write_obj
 
 # Command, output, entry, flags, a flag that matters, and flags that do not.
 KINDS = [
@@ -107,6 +109,35 @@ def test_an_unwritable_cache_only_costs_speed(cli, ell, tmp_path):
     # No permission stops the superuser, but a file in the folder's place stops anyone.
     report = cli("decompose", ell, "-o", tmp_path / "out.obj", "--cache-dir", ell / "cache")
     assert (report["hulls"], report["warnings"]) == (2, [])
+
+
+def test_a_read_only_cache_is_left_as_it_is(cli, ell, tmp_path, cache_dir):
+    def obey_permissions():
+        """Gives up the superuser's right to write anywhere. For other users the call fails, harmlessly."""
+        drop_capability, write_anywhere = 24, 1
+        ctypes.CDLL(None).prctl(drop_capability, write_anywhere, 0, 0, 0)
+
+    cli("decompose", ell, "-o", tmp_path / "out.obj")
+    before = snapshot(cache_dir)
+    cache_dir.chmod(0o555)
+    for scale in (1, 2):
+        report = cli("decompose", ell, "-o", tmp_path / "out.obj", "--scale", scale, preexec_fn=obey_permissions)
+        assert (report["hulls"], report["warnings"]) == (2, [])
+    cache_dir.chmod(0o755)
+    assert before and snapshot(cache_dir) == before
+
+
+def test_a_cache_on_a_full_disk_keeps_its_entries(cli, ell, tmp_path, cache_dir):
+    def fill_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+
+    cli("decompose", ell, "-o", tmp_path / "out.obj")
+    before = snapshot(cache_dir)
+    # The model fits, and its distance grid does not.
+    cli(
+        "convert", ell, "-o", tmp_path / "out.obj", "--no-convexify", "--sdf", "--watertighten", 0, preexec_fn=fill_disk
+    )
+    assert before and snapshot(cache_dir) == before
 
 
 def test_eight_processes_share_one_cache_while_it_evicts(cli, ell, tmp_path, cache_dir):

@@ -41,6 +41,12 @@ def test_the_page_of_options_is_current(cli):
     ("arguments", "message"),
     [
         ("covert IN -o out.xml", "did you mean 'convert'?"),
+        ("IN -o out.xml", "a command comes first"),
+        ("convert . -o out.xml", "hullwright batch"),
+        ("convert IN -o .", "is a folder"),
+        ("convert IN -o new/", "is a folder"),
+        ("convert IN -o out.xml --units=mm", "--scale 0.001"),
+        ("convert IN -o out.xml --scale 0,001", "1 or 3 numbers with a decimal point"),
         ("xyzzy", "--help' lists them"),
         ("convert IN -o out.xml --treshold 1", "did you mean --threshold?"),
         ("convert IN -o out.xml --no-convexfy", "did you mean --no-convexify?"),
@@ -147,6 +153,43 @@ def test_one_stage_keeps_the_frame_and_takes_a_scale(cli, brick, tmp_path):
 def test_one_stage_takes_a_whole_robot(cli, brick, tmp_path):
     assert cli("decimate", write_arm(tmp_path / "arm.urdf", brick.name), "-o", tmp_path / "out.obj")["triangles"] == 24
     assert max(read_vertices(tmp_path / "out.obj")) == pytest.approx((0.1, 0.2, 0.8))
+
+
+@pytest.mark.parametrize(
+    ("flags", "advice"),
+    [
+        ("--up-axis Y", "use --file-meshes-are-zup"),
+        ("--meters-per-unit 0.001", "use scale"),
+        ("--youngs-modulus 1e5", "set --body-type to fem"),
+    ],
+)
+def test_a_flag_that_does_not_fit_the_file_names_the_one_that_does(cli, brick, flags, advice):
+    assert advice in cli.run("inspect", brick, *flags.split()).stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "advice"), [("a.urdf.xacro", "run xacro"), ("a.STEP", "as a mesh"), ("a.xml", "MJCF")]
+)
+def test_a_format_that_is_not_read_gets_advice(cli, tmp_path, name, advice):
+    (tmp_path / name).touch()
+    assert advice in cli.error("inspect", tmp_path / name)
+
+
+@pytest.mark.parametrize("extension", ["obj", "stl", "glb", "dae", "urdf", "usd"])
+def test_a_git_lfs_pointer_is_named(cli, tmp_path, extension):
+    (tmp_path / f"a.{extension}").write_text(
+        f"version https://git-lfs.github.com/spec/v1\noid sha256:{64 * 'a'}\nsize 9\n"
+    )
+    assert "git lfs pull" in cli.error("inspect", tmp_path / f"a.{extension}")
+
+
+def test_the_summary_says_why_hulls_are_loose(cli, tmp_path):
+    arm = write_arm(tmp_path / "arm.urdf", write_obj(tmp_path / "ell.obj", ELL).name)
+    robot_flag = "--decompose-robot-error-threshold"
+    assert robot_flag in cli.run("convert", arm, "-o", tmp_path / "a.xml").stdout
+    assert robot_flag not in cli.run("convert", arm, "-o", tmp_path / "a.xml", robot_flag, 0.15).stdout
+    mug = cli.run("convert", EXAMPLES / "mug.obj", "-o", tmp_path / "a.xml", "--real-metric")
+    assert "set --threshold too" in mug.stdout
 
 
 def test_no_output_replaces_a_file_that_the_input_refers_to(cli, brick, tmp_path):

@@ -1,12 +1,14 @@
 """The examples behave in MuJoCo, and the C one builds against an install."""
 
 import os
+import re
 import shlex
 import subprocess
+import sys
 
 import mujoco
 import pytest
-from boxes import BRICK, EXAMPLES, write_obj
+from boxes import BRICK, EXAMPLES, snapshot, write_arm, write_obj
 
 
 def settle_ball(cli, folder, example, start, radius):
@@ -72,6 +74,54 @@ def test_the_c_example_builds_with_pkg_config(prefix, tmp_path):
         tmp_path / "convert",
     )
     check_example(tmp_path / "convert", tmp_path, LD_LIBRARY_PATH=str(folder.parent))
+
+
+SET_LOCALE = """
+#include <locale.h>
+#include <stdlib.h>
+__attribute__((constructor)) static void set_locale(void) { if (!setlocale(LC_ALL, "")) abort(); }
+"""
+PYTHON_HOST = """
+import locale, sys, hullwright
+locale.setlocale(locale.LC_ALL, "")
+for source, output in zip(sys.argv[1::2], sys.argv[2::2]):
+    hullwright.convert(source, output, threshold=0.05)
+print(locale.str(0.5))
+"""
+
+
+def test_the_locale_of_the_host_changes_no_byte(prefix, tmp_path):
+    # Turkish has decimal commas, and its capital of "i" is not "I".
+    run("localedef", "-i", "tr_TR", "-f", "ISO-8859-9", tmp_path / "tr_TR")
+    library = next(prefix.rglob("libhullwright.so"))
+    (tmp_path / "locale.c").write_text(SET_LOCALE)
+    program = tmp_path / "convert"
+    run("cc", EXAMPLES / "convert.c", tmp_path / "locale.c", f"-I{prefix}/include", library, "-o", program)
+    meshes = EXAMPLES.parent / "tests/data/meshes"
+    write_obj(tmp_path / "BRICK.OBJ", BRICK)
+    sources = [EXAMPLES / "cabinet.usda", write_arm(tmp_path / "arm.urdf", "brick.obj")]
+    sources += [meshes / name for name in ("crate.obj", "wedge.stl", "features.gltf", "bracket.dae")]
+    for name, point in (("C", "."), ("tr_TR", ",")):
+        environment = {
+            "LC_ALL": name,
+            "LOCPATH": str(tmp_path),
+            "HULLWRIGHT_CACHE_DIR": str(tmp_path / f"{name}.cache"),
+        }
+        jobs = []
+        for source, extension in zip(sources, ("xml", "urdf", "usda", "obj", "glb", "xml"), strict=True):
+            output = f"{source.stem}.{extension}"
+            printed = run(
+                program,
+                source,
+                tmp_path / "out" / name / "c" / output,
+                LD_LIBRARY_PATH=str(library.parent),
+                **environment,
+            )
+            assert re.search(rf"\d[{point}]\d+ kg", printed)
+            jobs += [source, tmp_path / "out" / name / "python" / output]
+        environment["PYTHONPATH"] = str(EXAMPLES.parent / "python")
+        assert run(sys.executable, "-c", PYTHON_HOST, *jobs, **environment) == f"0{point}5\n"
+    assert snapshot(tmp_path / "out/tr_TR") == snapshot(tmp_path / "out/C")
 
 
 def test_the_c_example_builds_with_cmake(prefix, tmp_path):

@@ -112,10 +112,10 @@ def repeated_sublayers(path, depth, content=""):
             write(path.with_name(name), f"#usda 1.0\n(subLayers = [{below}])\n" + content * (level == depth))
 
 
-def shared_shaders(path, materials):
+def shared_shaders(path, materials, depth=11):
     """Each material uses a custom node that opens out into thousands."""
     text = ""
-    for i in range(11):
+    for i in range(depth):
         inner = f"n{i - 1}" if i else "constant"
         text += (
             f'<nodedef name="D{i}" node="n{i}"/><nodegraph name="G{i}" nodedef="D{i}">'
@@ -123,7 +123,7 @@ def shared_shaders(path, materials):
             '<input name="in1" type="float" nodename="a"/><input name="in2" type="float" nodename="b"/></add>'
             '<output name="out" type="float" nodename="c"/></nodegraph>'
         )
-    text += '<n10 name="n" type="float"/><standard_surface name="s" type="surfaceshader">'
+    text += f'<n{depth - 1} name="n" type="float"/><standard_surface name="s" type="surfaceshader">'
     text += '<input name="base" type="float" nodename="n"/></standard_surface>'
     for i in range(materials):
         text += f'<surfacematerial name="m{i}"><input name="surfaceshader" nodename="s"/></surfacematerial>'
@@ -249,11 +249,18 @@ def test_a_file_past_a_default_limit_is_refused(cli, tmp_path, case):
         ("max_grid_cells", "sdf -o out.npz --sdf-cell-size 1e-5 --sdf-max-res 60000"),
         ("max_particles", "sample -o out.ply --particle-size 1e-5"),
         ("max_triangles", "remesh -o out.obj --edge-length 1e-6"),
-        ("max_image_pixels", "render -o out.png --width 2000 --height 2000 --max-image-pixels 1000000"),
+        ("max_image_pixels", "render -o out.png --width 16384 --height 16384 --vis-mode both"),
+        ("max_grid_cells", "sample -o out.ply --particle-size 3e-4 --max-particles 1000000000"),
+        ("max_tets", "tetrahedralize -o out.mesh --tet-size 1e-5"),
     ],
 )
 def test_a_request_past_a_limit_is_refused(cli, tmp_path, limit, command):
     assert_refused(run_capped(cli, tmp_path, *command.split(), write_obj(tmp_path / "a.obj", BRICK)), limit)
+
+
+def test_a_material_of_too_many_nodes_is_left_out(cli, tmp_path):
+    shared_shaders(tmp_path / "a.usda", 1, depth=40)
+    assert "more than 10000 nodes" in run_capped(cli, tmp_path, "inspect", "a.usda").stderr
 
 
 def test_a_lower_limit_stops_deep_references(cli, tmp_path):

@@ -268,6 +268,11 @@ def test_planar_and_floating_joints(cli, tmp_path):
         ("elsewhere/share/parts", "package://parts/cup.stl", "AMENT_PREFIX_PATH"),
         ("elsewhere", "file://{root}/elsewhere/cup.stl", None),
         ("ws/src/robot/meshes", "..\\Meshes\\cup.STL", None),
+        ("ws/src/robot/meshes", "package://robot\\meshes\\cup.stl", None),
+        ("ws/src/robot/my meshes", "package://robot/my%20meshes/cup.stl", None),
+        ("ws/src/robot/meshes", "C:\\Users\\me\\robot\\meshes\\cup.STL", None),
+        ("ws/src/robot/my meshes", "file:///C:/robot/my%20meshes/cup.stl", None),
+        ("ws/src/parts/meshes", "file:///gone/install/parts/share/parts/meshes/cup.stl", None),
         ("mapped", "https://example.com/kit/cup.stl", None),
     ],
 )

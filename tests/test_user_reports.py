@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import trimesh
 from boxes import BRICK, ELL, EXAMPLES, usd_mesh, write_obj, write_usd
+from PIL import Image
 from scipy.spatial import ConvexHull
 from simulation import body, joint, joints_of, links_of, start, step, write_cup, write_stage
 
@@ -252,3 +253,121 @@ def test_robots_and_stages_read_alike_however_they_are_saved(cli, tmp_path, enco
         saved = tmp_path / f"mön fichier.{extension.upper()}"
         saved.write_text(text, encoding=encoding, newline=newline)
         assert links_of(cli("inspect", saved)) == links_of(cli("inspect", tmp_path / f"a.{extension}"))
+
+
+def test_a_mesh_barely_sticks_out_of_its_hulls(cli, tmp_path):
+    plate = plate_with_holes(3)
+    plate.export(tmp_path / "a.stl")
+    points = trimesh.sample.sample_surface(plate, 3000, seed=0)[0]
+    hulls = decompose(cli, tmp_path / "a.stl", "--real-metric", "--threshold", 0.1)
+    assert height_above(hulls, np.vstack([points, plate.vertices])).max() < 0.01
+
+
+def test_repair_does_not_make_hulls_stand_proud(cli, tmp_path):
+    mesh = trimesh.load(write_obj(tmp_path / "a.obj", ELL))
+    trimesh.Trimesh(mesh.vertices, mesh.faces[1:]).export(tmp_path / "a.obj")
+    corners = np.vstack(decompose(cli, tmp_path / "a.obj", "--preprocess-mode", "on"))
+    assert np.abs([corners.min(0), corners.max(0)] - mesh.bounds).max() < 1e-6
+
+
+def test_the_distance_grid_of_a_large_link_is_bounded(cli, tmp_path):
+    write_obj(tmp_path / "a.obj", [((0, 0, 0), (9, 9, 0.1))])
+    report = cli(
+        "convert", write_link(tmp_path / "a.urdf", "a.obj"), "-o", tmp_path / "a.xml", "--no-convexify", "--sdf"
+    )
+    assert links_of(report)["a"]["collision_geoms"][0]["sdf_resolution"] == [128] * 3
+
+
+def test_a_dense_mesh_becomes_tetrahedra(cli, tmp_path):
+    ring = trimesh.creation.torus(1, 0.4, major_sections=450, minor_sections=200)
+    ring.export(tmp_path / "a.stl")
+    report = cli("tetrahedralize", tmp_path / "a.stl", "-o", tmp_path / "a.mesh")
+    assert report["source_triangles"] == 180_000
+    assert report["volume"] == pytest.approx(ring.volume, rel=0.02)
+
+
+def test_a_link_with_a_mass_and_no_inertia_takes_it_from_its_shape(cli, tmp_path):
+    source = write_usd(tmp_path / "a.usda", "float physics:mass = 12" + usd_mesh("brick", BRICK))
+    source.write_text(source.read_text().replace('BodyAPI"', 'BodyAPI", "PhysicsMassAPI"'))
+    cli("convert", source, "-o", tmp_path / "a.xml")
+    model, _ = start(tmp_path / "a.xml")
+    assert sorted(model.body_inertia[-1]) == pytest.approx([0.05, 0.1, 0.13], rel=1e-5)
+
+
+def test_an_empty_result_says_why(cli, tmp_path):
+    source = write_usd(tmp_path / "a.usda", "")
+    source.write_text(source.read_text().replace('apiSchemas = ["PhysicsRigidBodyAPI"]', "payload = @gone.usd@"))
+    warnings = str(cli("inspect", source)["warnings"])
+    assert "gone.usd" in warnings and "no body and no visible shape" in warnings
+
+
+# Files as other programs write them
+
+CORNERS = ["0 0 0", "1 0 0", "0 1 0", "0 0 1"]
+FACES = [(1, 3, 2), (1, 2, 4), (2, 3, 4), (3, 1, 4)]
+
+
+def lines(template, rows):
+    return "".join(template.format(*([row] if isinstance(row, str) else row)) + "\n" for row in rows)
+
+
+# An OBJ file of a tetrahedron, and the "my part.mtl" that gives it the image "textures/my tiles.png".
+EXPORTED = {
+    "Blender": (
+        "# Blender 4.2.0\nmtllib my part.mtl\no Cube.001\n" + lines("v {}", CORNERS) + "vn -0.0000 1.0000 -0.0000\n"
+        "vt 0.625000 0.500000\ns 0\nusemtl Material.001\n" + lines("f {}/1/1 {}/1/1 {}/1/1", FACES) + "l 1 2\n",
+        "newmtl Material.001\nNs 250.000000\nNi 1.450000\nd 1.000000\nillum 2\nmap_Kd /home/me/textures/my tiles.png\n",
+    ),
+    "MeshLab": (
+        "####\n#\nmtllib ./my part.mtl\n\n"
+        + lines("vn 0 0 1\nv {} 0.752941 0.752941 0.752941", CORNERS)
+        + "\nusemtl material_0\nvt 0 0\n"
+        + lines("f {0}/1/{0} {1}/1/{1} {2}/1/{2}", FACES)
+        + "\n# End of File",
+        "newmtl material_0\nKd 1.0 1.0 1.0\nTr 1.000000\nillum 2\nNs 0.000000\nmap_Kd textures/my tiles.png\n",
+    ),
+    "3ds Max": (
+        "# Größe\nmtllib My Part.MTL\n" + lines("v  {}", CORNERS) + "vt 0.0000 0.0000 0.0000\ng Box001\n"
+        "usemtl 01___Grün\ns 2\n" + lines("f {}/1 {}/1 {}/1 ", FACES),
+        "newmtl 01___Grün\n\tTr 0.0000\n\tTf 1.0 1.0 1.0 \n\tmap_Kd C:\\Users\\me\\Textures\\My Tiles.PNG\n",
+    ),
+}
+
+
+@pytest.mark.parametrize("program", EXPORTED)
+def test_an_obj_file_as_it_is_exported(cli, tmp_path, program):
+    (tmp_path / "textures").mkdir()
+    Image.new("RGB", (2, 2), (10, 200, 30)).save(tmp_path / "textures/my tiles.png")
+    for name, text in zip(("a.obj", "my part.mtl"), EXPORTED[program], strict=True):
+        (tmp_path / name).write_text(text, encoding="cp1252", newline="\r\n")
+    report = cli("convert", tmp_path / "a.obj", "-o", tmp_path / "a.glb")
+    assert report["warnings"] == [] and links_of(report)["a"]["mass"] == pytest.approx(1000 / 6)
+    (mesh,) = trimesh.load(tmp_path / "a.glb").geometry.values()
+    assert mesh.visual.material.baseColorTexture.convert("RGB").getpixel((0, 0)) == (10, 200, 30)
+
+
+def test_a_robot_as_solidworks_exports_it(cli, tmp_path):
+    for folder in ("urdf", "meshes"):
+        (tmp_path / folder).mkdir()
+    stl = trimesh.creation.box().export(file_type="stl")
+    (tmp_path / "meshes/Link 1.STL").write_bytes(b"solid Link 1".ljust(80) + stl[80:])
+    shape = '<geometry><mesh\n filename="package://Arm.SLDASM/meshes/Link 1.STL" /></geometry>'
+    paint = '<material\n name=""><color rgba="0.79 0.82 0.93 1" /><texture filename="" /></material>'
+    inertial = '<origin xyz="1.2E-17 0 5E-02" /><mass value="2" />'
+    inertial += '<inertia ixx="1" ixy="-3.3E-21" ixz="0" iyy="1" iyz="0" izz="1" />'
+    link = f"<inertial>{inertial}</inertial><visual>{shape}{paint}</visual><collision>{shape}</collision>"
+    (tmp_path / "urdf/Arm.SLDASM.urdf").write_text(
+        f"""<?xml version="1.0" encoding="utf-8"?>
+        <robot\n name="Arm.SLDASM"><link name="a">{link}</link><link name="b">{link}</link><link name="c">{link}</link>
+          <joint name="weld" type="fixed"><parent link="a" /><child link="b" /><axis xyz="0 0 0" /></joint>
+          <joint name="hinge" type="revolute"><parent link="b" /><child link="c" /><axis xyz="0 0 -1" />
+            <limit lower="0" upper="0" effort="0" velocity="0" /></joint>
+        </robot>""",
+        encoding="utf-8-sig",
+        newline="\r\n",
+    )
+    report = cli("inspect", tmp_path / "urdf/Arm.SLDASM.urdf")
+    assert [link["collision_geoms"][0]["triangles"] for link in links_of(report).values()] == [12] * 3
+    assert links_of(report)["c"]["centre_of_mass"] == pytest.approx([0, 0, 0.05])
+    (warning,) = report["warnings"]
+    assert "hinge cannot move" in warning

@@ -25,6 +25,15 @@ static void close_descriptor(void *descriptor) {
     close((int)(intptr_t)descriptor);
 }
 
+// What a clone made without Git LFS has in place of each large file.
+static bool is_lfs_pointer(int descriptor, off_t size) {
+    enum { MAX_POINTER_SIZE = 1024 };
+    static const char START[] = "version https://git-lfs";
+    char head[sizeof START] = "";
+    return size < MAX_POINTER_SIZE && pread(descriptor, head, strlen(START), 0) > 0 &&
+           strcmp(head, START) == 0;
+}
+
 // The descriptor is closed with `scratch`. O_NONBLOCK keeps a named pipe from hanging the call.
 static int open_regular_file(hw_arena *scratch, const char *path, size_t *size) {
     hw_task *task = hw_arena_task(scratch);
@@ -37,6 +46,9 @@ static int open_regular_file(hw_arena *scratch, const char *path, size_t *size) 
     struct stat status;
     if (fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode)) {
         fail_to_read(task, path, "it is not a regular file");
+    }
+    if (is_lfs_pointer(descriptor, status.st_size)) {
+        fail_to_read(task, path, "it is a Git LFS pointer, not the file; run 'git lfs pull'");
     }
     const char *subject = hw_set_subject(task, path);
     HW_CHECK_LIMIT(task, max_file_size, status.st_size, "bytes");

@@ -261,6 +261,19 @@ static void on_skipped_entity(void *user, const char *name, int is_parameter) {
     XML_StopParser(((reader *)user)->parser, false);
 }
 
+// ROS and MuJoCo read such files, so their authors do not know what XML forbids in them.
+static const char *advice_for(enum XML_Error error) {
+    if (error == XML_ERROR_UNKNOWN_ENCODING || error == XML_ERROR_INCORRECT_ENCODING) {
+        return "; save the file as UTF-8, and declare encoding=\"utf-8\"";
+    }
+    if (error == XML_ERROR_MISPLACED_XML_PI) {
+        return "; nothing may come before <?xml, not even a blank line or a comment";
+    }
+    return error == XML_ERROR_INVALID_TOKEN
+               ? "; look for text that is not UTF-8, a bare & or <, or -- within a comment"
+               : "";
+}
+
 hw_xml *hw_xml_parse(hw_arena *out, hw_bytes bytes, const char *path) {
     hw_task *task = hw_arena_task(out);
     hw_arena *scratch = hw_scratch_begin(task);
@@ -291,8 +304,10 @@ hw_xml *hw_xml_parse(hw_arena *out, hw_bytes bytes, const char *path) {
         if (status != XML_STATUS_OK) {
             enum XML_Error error = XML_GetErrorCode(parser);
             hw_fail(
-                task, HW_ERROR_INPUT, "line %lu: bad XML: %s", XML_GetCurrentLineNumber(parser),
-                XML_ErrorString(error == XML_ERROR_ABORTED ? XML_ERROR_UNDEFINED_ENTITY : error));
+                task, HW_ERROR_INPUT, "line %lu: bad XML at column %lu: %s%s",
+                XML_GetCurrentLineNumber(parser), XML_GetCurrentColumnNumber(parser) + 1,
+                XML_ErrorString(error == XML_ERROR_ABORTED ? XML_ERROR_UNDEFINED_ENTITY : error),
+                advice_for(error));
         }
         text = (hw_bytes){text.data + size, text.size - size};
     } while (text.size > 0);

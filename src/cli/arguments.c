@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
 
 #include "cli.h"
 
@@ -65,6 +66,9 @@ static const command *find_command(const char *name) {
     if (guess.best) {
         usage_error("there is no command '%s'; did you mean '%s'?", name, guess.best);
     }
+    if (hw_reads_format(name)) {
+        usage_error("a command comes first, as in 'hullwright convert %s -o model.xml'", name);
+    }
     usage_error("there is no command '%s'; 'hullwright --help' lists them", name);
 }
 
@@ -73,6 +77,9 @@ static _Noreturn void refuse_flag(const parser *state, const char *word, size_t 
     const char *negation = strncmp(word + dashes, "no-", 3) == 0 ? "no-" : "";
     size_t skipped = dashes + strlen(negation);
     suggestion guess = {word + skipped, length - skipped};
+    if (has_word("unit units mm", format_string("%.*s", (int)guess.length, guess.typed))) {
+        usage_error("there is no flag %.*s; --scale 0.001 reads millimetres", (int)length, word);
+    }
     const hw_option_group *group;
     for (size_t g = 0; (group = flag_group_at(g)); g++) {
         for (size_t i = 0; i < group->count; i++) {
@@ -118,9 +125,15 @@ static const char *check_range(const hw_option *flag, double value) {
 static const char *set_reals(double *field, const hw_option *flag, const char *text) {
     double values[MAX_COMPONENTS];
     size_t wanted = component_count(flag), count = parse_reals(text, values);
-    bool is_uniform = count == 1 && flag->offset == offsetof(settings, options.morph.scale);
-    if (count != wanted && !is_uniform) {
-        return wanted == 1 ? "a number" : format_string("%zu numbers", wanted);
+    bool is_scale = flag->offset == offsetof(settings, options.morph.scale);
+    if (count != wanted && !(is_scale && count == 1)) {
+        bool takes_one = wanted == 1 || is_scale;
+        return format_string("%s%s",
+                             is_scale    ? "1 or 3 numbers"
+                             : takes_one ? "a number"
+                                         : format_string("%zu numbers", wanted),
+                             takes_one && count == 2 && strchr(text, ',') ? " with a decimal point"
+                                                                          : "");
     }
     const char *problem = NULL;
     for (size_t i = 0; i < wanted && !problem; i++) {
@@ -246,6 +259,12 @@ static void parse_flag(parser *state, const char *word) {
     }
 }
 
+static bool is_folder(const char *path) {
+    struct stat status;
+    return (*path && path[strlen(path) - 1] == '/') ||
+           (stat(path, &status) == 0 && S_ISDIR(status.st_mode));
+}
+
 static void check_operands(const settings *given) {
     const command *chosen = given->command;
     if (!given->input || (chosen->formats && !given->output)) {
@@ -253,11 +272,19 @@ static void check_operands(const settings *given) {
                     given->input ? "the output is missing" : "an operand is missing", chosen->name,
                     chosen->operands);
     }
+    if (strncmp(chosen->operands, "IN", 2) == 0 && is_folder(given->input)) {
+        usage_error("'%s' is a folder; name a file in it, or convert all with 'hullwright batch'",
+                    given->input);
+    }
     if (!chosen->formats) {
         if (given->output) {
             usage_error("%s writes no file, so it takes no --output", chosen->name);
         }
         return;
+    }
+    if (*chosen->formats && is_folder(given->output)) {
+        usage_error("'%s' is a folder; name a file in it that ends in one of: %s", given->output,
+                    chosen->formats);
     }
     const char *extension = strrchr(given->output, '.');
     if (*chosen->formats && !(extension && has_word(chosen->formats, extension))) {

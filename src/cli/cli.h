@@ -81,6 +81,7 @@ typedef struct file_list {
 
 typedef struct file_watch {
     file_list read, written; // As each was just before. The cache's files are left out.
+    void *identities;        // Of those that were read, as a tree for tsearch.
     bool (*may_write)(const char *path, const void *user); // A further guard, or NULL.
     const void *user;
     pthread_mutex_t lock;

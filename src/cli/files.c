@@ -1,4 +1,5 @@
 // The files that a command reads and writes, so that it never writes over one that it has read.
+#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -25,13 +26,22 @@ static bool is_cache_entry(const char *path) {
     return name && strncmp(name, "/hw-", 4) == 0 && strspn(name + 4, "0123456789abcdef") == 64;
 }
 
+static int compare_identities(const void *left, const void *right) {
+    const file_state *a = left, *b = right;
+    return a->node != b->node ? (a->node > b->node) - (a->node < b->node)
+                              : (a->device > b->device) - (a->device < b->device);
+}
+
 static bool has_read(const file_watch *watch, file_state file) {
-    for (size_t i = 0; i < watch->read.count && file.size >= 0; i++) {
-        if (is_same_file(watch->read.items[i], file)) {
-            return true;
-        }
+    return file.size >= 0 && tfind(&file, &watch->identities, compare_identities);
+}
+
+static void remember_identity(file_watch *watch, file_state file) {
+    if (file.size >= 0 && !has_read(watch, file)) {
+        file_state *kept = checked(malloc(sizeof *kept));
+        *kept = (file_state){.device = file.device, .node = file.node};
+        checked(tsearch(kept, &watch->identities, compare_identities));
     }
-    return false;
 }
 
 static bool note_file(const char *path, bool writes, void *user) {
@@ -43,6 +53,9 @@ static bool note_file(const char *path, bool writes, void *user) {
     pthread_mutex_lock(&watch->lock);
     bool allowed = !writes || (!has_read(watch, file) &&
                                (!watch->may_write || watch->may_write(path, watch->user)));
+    if (!writes) {
+        remember_identity(watch, file);
+    }
     file_list *list = writes ? &watch->written : &watch->read;
     // A file is mostly looked for and then read.
     if (allowed && (list->count == 0 || strcmp(list->items[list->count - 1].path, path) != 0)) {
@@ -70,5 +83,6 @@ static void free_list(file_list *list) {
 void end_watch(file_watch *watch) {
     free_list(&watch->read);
     free_list(&watch->written);
+    tdestroy(watch->identities, free);
     pthread_mutex_destroy(&watch->lock);
 }

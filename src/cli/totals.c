@@ -5,6 +5,8 @@
 
 // Decisions past this many are in the JSON report alone.
 enum { MAX_REASONS_SHOWN = 8 };
+// An error below this, where the longest side is 2, is not worth a mention.
+static const double ROUNDING = 1e-9;
 
 static void add_geom(scene_totals *totals, const hw_geom *geom) {
     const hw_collider *collider = geom->collider;
@@ -68,6 +70,21 @@ static void say_exceptions(const session *run, const hw_scene *scene) {
     }
 }
 
+// The two defaults that leave hulls further from their meshes than a newcomer expects.
+static void say_why_loose(const session *run, scene_totals totals) {
+    const hw_options *given = &run->settings->options;
+    double usual = hw_default_options().decompose.threshold;
+    if (totals.hulls == 0 || totals.error <= usual || given->decompose.threshold > usual) {
+        return;
+    }
+    if (given->decompose.real_metric && given->decompose.threshold == usual) {
+        say(run, "  --real-metric makes the threshold %g m; set --threshold too\n", usual);
+    } else if (totals.joints > 0 && isnan(given->collision.decompose_robot_error_threshold)) {
+        say(run, "  A robot's links get one hull each, unless the file says otherwise or you set "
+                 "--decompose-robot-error-threshold 0.15\n");
+    }
+}
+
 void say_totals(const session *run, const hw_scene *scene) {
     scene_totals totals = add_up(scene);
     const struct {
@@ -77,7 +94,7 @@ void say_totals(const session *run, const hw_scene *scene) {
                  {totals.hulls, "hull"},
                  {totals.surfaces, "concave surface"},
                  {totals.primitives, "primitive"},
-                 {totals.tetrahedra, "element"},
+                 {totals.tetrahedra, "tetrahedral element"},
                  {totals.particles, "particle"}};
     say(run, "Wrote %s: %s", run->settings->output, counted(totals.links, "link"));
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
@@ -85,7 +102,11 @@ void say_totals(const session *run, const hw_scene *scene) {
             say(run, ", %s", counted(parts[i].count, parts[i].noun));
         }
     }
-    say(run, ", %.4g kg, error at most %.3g (%.3g m)\n", totals.mass, totals.error,
-        totals.error_metres);
+    say(run, ", %.4g kg", totals.mass);
+    if (totals.error > ROUNDING) {
+        say(run, ", within %.3g m of the source", totals.error_metres);
+    }
+    say(run, "\n");
+    say_why_loose(run, totals);
     say_exceptions(run, scene);
 }

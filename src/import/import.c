@@ -91,19 +91,56 @@ static void import_mesh_file(hw_task *task, hw_arena *out, hw_scene *scene, cons
     hw_append_entity(out, scene, &entity);
 }
 
+// What to do with a file that people take for one of ours.
+static const char *advice_for(const char *path) {
+    static const char *const ADVICE[][2] = {
+        {".xacro", "run xacro on it first; "},
+        {".xml .mjcf", "MJCF is written but not read, and a URDF file must end in .urdf; "},
+        {".step .stp .iges .igs .sldprt .sldasm .f3d .blend", "export it as a mesh first; "},
+    };
+    const char *extension = hw_path_extension(path);
+    for (size_t i = 0; i < HW_COUNT_OF(ADVICE) && *extension; i++) {
+        const char *found = strcasestr(ADVICE[i][0], extension);
+        if (found && found[strlen(extension)] <= ' ') {
+            return ADVICE[i][1];
+        }
+    }
+    return "";
+}
+
+static void warn_of_idle_options(hw_task *task, const char *path, const hw_options *options) {
+    const hw_morph_options *morph = &options->morph, usual = hw_default_options().morph;
+    if (is_usd(path) && morph->file_meshes_are_zup != HW_AUTO) {
+        hw_warn(task, "%s: file_meshes_are_zup does not apply to USD; use up_axis", path);
+    }
+    if (!is_usd(path) && options->physics.up_axis != HW_UP_FROM_STAGE) {
+        hw_warn(task, "%s: up_axis applies only to USD; use file_meshes_are_zup", path);
+    }
+    if (!is_usd(path) && !isnan(options->physics.meters_per_unit)) {
+        hw_warn(task, "%s: meters_per_unit applies only to USD; use scale", path);
+    }
+    if (morph->body_type == HW_AS_RIGID && (morph->youngs_modulus != usual.youngs_modulus ||
+                                            morph->poissons_ratio != usual.poissons_ratio)) {
+        hw_warn(task,
+                "%s: the body is rigid, so its elasticity has no effect; set body_type to fem",
+                path);
+    }
+}
+
 // Returns the scale that is left to apply.
 static hw_vec3 read_entities(hw_task *task, hw_arena *out, hw_scene *scene, const char *path,
                              const hw_options *options, hw_usd_scope scope) {
     const hw_morph_options *morph = &options->morph;
+    warn_of_idle_options(task, path, options);
     if (hw_is_mesh_file(path)) {
         import_mesh_file(task, out, scene, path, morph);
         return hw_v3(1, 1, 1);
     }
     if (!hw_reads_format(path)) {
         hw_fail(task, HW_ERROR_UNSUPPORTED,
-                "%s: unknown format; Hullwright reads .usd, .usda, .usdc, .usdz, .urdf, .obj, "
+                "%s: unknown format; %sHullwright reads .usd, .usda, .usdc, .usdz, .urdf, .obj, "
                 ".stl, .gltf, .glb, .dae, .ply and .fbx",
-                path);
+                path, advice_for(path));
     }
     if (hw_min_component(morph->scale) != hw_max_component(morph->scale)) {
         hw_fail(task, HW_ERROR_ARGUMENT, "%s: only a mesh file takes a scale for each axis", path);
@@ -111,9 +148,6 @@ static hw_vec3 read_entities(hw_task *task, hw_arena *out, hw_scene *scene, cons
     if (!is_usd(path)) {
         hw_import_urdf(task, out, scene, path, options);
     } else {
-        if (morph->file_meshes_are_zup != HW_AUTO) {
-            hw_warn(task, "%s: file_meshes_are_zup does not apply to USD; use up_axis", path);
-        }
         hw_import_usd(task, out, scene, path, options, scope);
     }
     return morph->scale;
@@ -156,7 +190,8 @@ static double longest_side(hw_arena *scratch, hw_map *sizes, const hw_geom *geom
     }
     hw_map_value *known = hw_map_insert(scratch, sizes, (uintptr_t)geom->mesh, NULL);
     if (!known->pointer) {
-        hw_vec3 size = hw_box_size(hw_point_bounds(geom->mesh->vertices, geom->mesh->vertex_count));
+        hw_vec3 size = hw_box_size(hw_parallel_point_bounds(
+            hw_arena_task(scratch), geom->mesh->vertices, geom->mesh->vertex_count));
         known->pointer = HW_COPY(scratch, hw_vec3, &size, 1);
     }
     return hw_max_component(hw_vec3_abs(hw_mul(*(hw_vec3 *)known->pointer, geom->scale)));

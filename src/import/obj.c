@@ -174,6 +174,18 @@ static void note_label(hw_task *task, hw_arena *out, piece *into, const char *at
     }
 }
 
+// Other statements are passed over, but doing so with this one would change the mesh.
+static void refuse_lookalike(hw_task *task, const parser *p, const char *start) {
+    const char *at = start + (hw_starts_with(start, "\xef\xbb\xbf") ? 3 : 0);
+    if (*at && strchr("vVfF", *at) &&
+        (hw_is_word_end(at[1]) || hw_starts_with(at + 1, "\xc2\xa0"))) {
+        hw_fail(
+            task, HW_ERROR_INPUT,
+            "line %zu: a capital, a no-break space or a byte order mark spoils its \"v\" or \"f\"",
+            hw_line_number(p->text, start));
+    }
+}
+
 static void parse_vertices(hw_task *task, hw_arena *out, size_t index, void *user) {
     const parser *p = user;
     piece *into = &p->pieces[index];
@@ -186,7 +198,9 @@ static void parse_vertices(hw_task *task, hw_arena *out, size_t index, void *use
             into->face_bytes += (size_t)(at - start);
         } else if (kind == HW_OBJ_POSITION) {
             at = parse_position(task, out, p, into, at + 1);
-        } else if (kind != HW_OBJ_KINDS && p->appearance) {
+        } else if (kind == HW_OBJ_KINDS) {
+            refuse_lookalike(task, p, at);
+        } else if (p->appearance) {
             at = parse_attribute(task, out, p, into, at);
         }
         at = next_line(at);

@@ -1,5 +1,8 @@
 #include "import/readers.h"
 
+#include <ctype.h>
+#include <stdlib.h>
+
 #include "base/file.h"
 #include "base/text.h"
 #include "material/image.h"
@@ -41,9 +44,33 @@ hw_attribute hw_linear_colors(float *colors, size_t count) {
 }
 
 const char *hw_locate_file(hw_arena *out, const char *folder, const char *reference) {
-    const char *path = hw_find_file(out, folder, reference);
-    const char *name = hw_path_name(reference), *backslash = strrchr(name, '\\');
-    return path ? path : hw_find_file(out, folder, backslash ? backslash + 1 : name);
+    enum { MAX_NAMES = 8 };
+    const char *path = hw_find_file(out, folder, reference), *tails[MAX_NAMES];
+    size_t count = 0;
+    for (const char *at = reference + strlen(reference); at > reference && count < MAX_NAMES;
+         at--) {
+        if (strchr("/\\", at[-1]) && !strchr("/\\", *at)) {
+            tails[count++] = at;
+        }
+    }
+    while (!path && count > 0) {
+        path = hw_find_file(out, folder, tails[--count]);
+    }
+    return path;
+}
+
+char *hw_decode_uri(hw_arena *out, const char *uri) {
+    char *name = hw_string_copy(out, uri), *to = name;
+    for (const char *from = uri; *from; from++) {
+        if (*from == '%' && isxdigit((unsigned char)from[1]) && isxdigit((unsigned char)from[2])) {
+            *to++ = (char)strtol((char[]){from[1], from[2], '\0'}, NULL, 16);
+            from += 2;
+        } else {
+            *to++ = *from;
+        }
+    }
+    *to = '\0';
+    return name;
 }
 
 const hw_image *hw_locate_image(hw_arena *out, const char *folder, const char *reference) {

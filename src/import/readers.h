@@ -32,10 +32,14 @@ const hw_attributes *hw_keep_attributes(hw_arena *out, hw_attributes attributes)
 // no colour, which is white among others.
 hw_attribute hw_linear_colors(float *colors, size_t count);
 
-// Like hw_find_file, but a path from another machine is also looked for by its last name alone.
+// Like hw_find_file, but a path from another machine is also looked for by its last few
+// names, and then by fewer.
 const char *hw_locate_file(hw_arena *out, const char *folder, const char *reference);
 // The image in such a file. NULL, after a warning, if it is missing or is no image.
 const hw_image *hw_locate_image(hw_arena *out, const char *folder, const char *reference);
+
+// Turns "%20" into a space, and so on.
+char *hw_decode_uri(hw_arena *out, const char *uri);
 
 // From the specular exponent of a Phong material.
 double hw_roughness_from_shininess(double shininess);

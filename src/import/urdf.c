@@ -76,7 +76,9 @@ static void read_reals(const reader *r, const hw_xml *element, const char *attri
         fail_at(r, element,
                 hw_format(r->scratch, "%s=\"%s\" is not %zu finite number%s%s", attribute, text,
                           count, count == 1 ? "" : "s",
-                          strchr(text, '$') ? "; run xacro on the file first" : ""));
+                          strchr(text, '$')   ? "; run xacro on the file first"
+                          : strchr(text, ',') ? "; write decimal points, and spaces between numbers"
+                                              : ""));
     }
 }
 
@@ -449,6 +451,12 @@ static void read_limit(const reader *r, const hw_xml *joint, hw_dof *dof) {
         range.low <= range.high && range.low < INFINITY && range.high > -INFINITY) {
         dof->limit = range;
         dof->position = hw_clamp(0, range.low, range.high);
+    }
+    if (dof->limit.low == 0 && dof->limit.high == 0) {
+        hw_warn(r->task,
+                "line %zu: joint %s cannot move, since its limits are 0 and 0, as a CAD exporter "
+                "leaves them; set them, or make it continuous",
+                limit->line, hw_xml_get(joint, "name"));
     }
     // CAD exporters write 0 for a limit that nobody gave.
     double velocity = read_real(r, limit, "velocity", 0), effort = read_real(r, limit, "effort", 0);

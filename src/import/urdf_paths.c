@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/xml.h"
+#include "import/readers.h"
 #include "import/urdf.h"
 
 // How many folders deep a package may lie in a workspace, as in src/repository/group/package.
@@ -106,9 +107,9 @@ static const char *find_nearby(const package_search *search, const char *folder)
 
 // `reference` is "package/file".
 static const char *find_package_file(hw_arena *out, const char *folder, const char *reference) {
-    size_t size = strcspn(reference, "/");
+    size_t size = strcspn(reference, "/\\");
     package_search search = {out, hw_substring(out, reference, size),
-                             reference + size + strspn(reference + size, "/")};
+                             reference + size + strspn(reference + size, "/\\")};
     char *absolute = realpath(folder, NULL);
     if (absolute) {
         hw_defer(out, free, absolute);
@@ -123,8 +124,21 @@ static const char *find_package_file(hw_arena *out, const char *folder, const ch
     return found ? found : hw_find_file(out, hw_path_folder(out, folder), search.file);
 }
 
-const char *hw_find_urdf_file(hw_arena *out, const char *folder, const char *reference,
-                              hw_string_list asset_map) {
+// xacro and CAD exporters write absolute paths, which hold only on the author's machine.
+static const char *find_moved_file(hw_arena *out, const char *folder, const char *path) {
+    const char *installed = strstr(path, "/share/");
+    const char *found =
+        installed ? find_package_file(out, folder, installed + strlen("/share/")) : NULL;
+    found = found ? found : hw_locate_file(out, hw_path_join(out, folder, ".."), path);
+    found = found ? found : hw_locate_file(out, folder, path);
+    if (found) {
+        hw_warn(hw_arena_task(out), "%s is not there, so %s is read", path, found);
+    }
+    return found;
+}
+
+static const char *find_reference(hw_arena *out, const char *folder, const char *reference,
+                                  hw_string_list asset_map) {
     for (size_t i = 0; i < asset_map.count; i++) {
         const char *entry = asset_map.items[i];
         size_t size = strcspn(entry, "=");
@@ -144,6 +158,17 @@ const char *hw_find_urdf_file(hw_arena *out, const char *folder, const char *ref
                                  hw_format(out, "%.*s%s", (int)(end - package), package, end + 1));
     }
     const char *found = hw_find_file(out, folder, reference);
+    if (!found && (*reference == '/' || (*reference && reference[1] == ':'))) {
+        return find_moved_file(out, folder, reference);
+    }
     // PyBullet also looks one folder up, and so its robots keep urdf/ beside meshes/.
     return found ? found : hw_find_file(out, hw_path_join(out, folder, ".."), reference);
+}
+
+const char *hw_find_urdf_file(hw_arena *out, const char *folder, const char *reference,
+                              hw_string_list asset_map) {
+    const char *found = find_reference(out, folder, reference, asset_map);
+    return found || !strchr(reference, '%')
+               ? found
+               : find_reference(out, folder, hw_decode_uri(out, reference), asset_map);
 }

@@ -1,7 +1,10 @@
 // Whole conversions through the public calls, with a fault at each point. A sanitizer finds leaks.
 #include <dirent.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/context.h"
 #include "base/file.h"
@@ -166,6 +169,65 @@ TASK_TEST(a_stage_through_the_cache) {
     }
 }
 
+TASK_TEST(a_soft_body_to_usd) {
+    conversion job = plan(arena, "ell.obj", "model.usda");
+    job.options.morph.body_type = HW_AS_FEM;
+    job.options.tet.tet_size_ratio = 0.5;
+    sweep(arena, job);
+}
+
+TASK_TEST(textured_meshes_to_glb) {
+    sweep(arena, plan(arena, SOURCE_DIR "/tests/data/meshes/features.gltf", "model.glb"));
+    sweep(arena, plan(arena, SOURCE_DIR "/tests/data/meshes/crate.obj", "model.glb"));
+}
+
+static bool die_in_time(const char *path, bool writes, void *user) {
+    (void)path;
+    if (writes && --*(long *)user == 0) {
+        raise(SIGKILL);
+    }
+    return true;
+}
+
+static bool convert(const conversion *job) {
+    hw_context *context = hw_context_create(&job->config);
+    hw_scene *scene = NULL;
+    bool done = hw_scene_create(context, &scene) == HW_OK &&
+                hw_scene_add_stage(context, scene, job->input, &job->options) == HW_OK &&
+                hw_scene_build(context, scene) == HW_OK &&
+                hw_scene_export(context, scene, job->output, &job->options) == HW_OK;
+    hw_free(scene);
+    hw_context_destroy(context);
+    return done;
+}
+
+TASK_TEST(a_kill_between_any_two_files_leaves_the_earlier_model) {
+    conversion job = plan(arena, "ell.obj", "model.xml");
+    job.config.on_file = NULL;
+    assert_true(convert(&job));
+    const char *hull =
+        hw_path_join(arena, job.output_folder, "model_xml_assets/model_ell_hull_0.stl");
+    hw_bytes model = hw_read_file(arena, job.output), mesh = hw_read_file(arena, hull);
+    job.options.morph.scale = hw_v3(2, 2, 2);
+    job.config.on_file = die_in_time;
+    for (long files = 1;; files++) {
+        job.config.on_file_user = &files;
+        pid_t child = fork();
+        if (child == 0) {
+            _exit(!convert(&job));
+        }
+        int status;
+        assert_int_equal(waitpid(child, &status, 0), child);
+        if (!WIFSIGNALED(status)) {
+            assert_true(status == 0 && files > 3);
+            break;
+        }
+        assert_string_equal(hw_read_file(arena, job.output).data, model.data);
+        assert_memory_equal(hw_read_file(arena, hull).data, mesh.data, mesh.size);
+    }
+    assert_string_not_equal(hw_read_file(arena, job.output).data, model.data);
+}
+
 TASK_TEST(null_arguments_are_refused) {
     hw_context *context = hw_context_create(NULL);
     hw_mesh *mesh;
@@ -226,6 +288,9 @@ int main(void) {
         cmocka_unit_test(a_kept_mesh_to_obj),
         cmocka_unit_test(a_robot_to_urdf_on_two_threads),
         cmocka_unit_test(a_stage_through_the_cache),
+        cmocka_unit_test(a_soft_body_to_usd),
+        cmocka_unit_test(textured_meshes_to_glb),
+        cmocka_unit_test(a_kill_between_any_two_files_leaves_the_earlier_model),
         cmocka_unit_test(null_arguments_are_refused),
         cmocka_unit_test(a_scene_grows_after_a_build_and_a_failed_file),
     };

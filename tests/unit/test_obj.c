@@ -150,6 +150,11 @@ TASK_TEST(bad_files_say_where_and_why) {
         {"\nv 0 nan 0\n", "line 2: (0, nan, 0) is not a finite position"},
         {"v 0 1.#INF 0\n", "not a finite position"},
         {TRIANGLE "f 1 2 4\n", "line 4: a face uses vertex 4, and the file has 3"},
+        {TRIANGLE "f 1 2 3\nF 3 2 1\n", "line 5: a capital"},
+        {"v\xc2\xa0"
+         "0 0 1\n" TRIANGLE "f 1 2 3\n",
+         "no-break space"},
+        {TRIANGLE "\xef\xbb\xbfv 0 0 1\nf 1 2 3\n", "byte order mark"},
         {TRIANGLE "f 0 1 2\n", "vertex 0"},
         {TRIANGLE "f 1 2 -4\n", "vertex -4"},
         {TRIANGLE "f 1 2 18446744073709551619\n", "vertex 18446744073709551619"},

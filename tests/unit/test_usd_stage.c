@@ -290,7 +290,7 @@ TASK_TEST(bad_text_names_its_line) {
         assert_fails(task, read_everything, &f, HW_ERROR_INPUT, CASES[i][1]);
     }
     f.root = write_text(arena, f.folder, "lfs.usd", "version https://git-lfs.github.com/spec/v1\n");
-    assert_fails(task, open_root, &f, HW_ERROR_INPUT, "git lfs pull");
+    assert_fails(task, open_root, &f, HW_ERROR_IO, "git lfs pull");
     hw_text deep = {.arena = arena};
     for (int i = 0; i < 100000; i++) {
         hw_append(&deep, "def 'a' {");

@@ -61,6 +61,11 @@ TASK_TEST(follows_the_encoding) {
 
 TASK_TEST(refuses_bad_documents) {
     assert_fails(task, parse_text, "<a>\n<b></a>", HW_ERROR_INPUT, "file.xml: line 2");
+    assert_fails(task, parse_text, "<a><!-- caf\xe9 --></a>", HW_ERROR_INPUT, "not UTF-8");
+    assert_fails(task, parse_text, "<a><!-- a -- b --></a>", HW_ERROR_INPUT, "column 13");
+    assert_fails(task, parse_text, "\n<?xml version='1.0'?><a/>", HW_ERROR_INPUT, "blank line");
+    assert_fails(task, parse_text, "<?xml version='1.0' encoding='gb2312'?><a/>", HW_ERROR_INPUT,
+                 "save the file as UTF-8");
     assert_fails(task, parse_text, "", HW_ERROR_INPUT, "no element");
     assert_fails(task, parse_text, "<!DOCTYPE a [<!ENTITY e SYSTEM 'other.xml'>]><a>&e;</a>",
                  HW_ERROR_INPUT, "external entity");

@@ -1,5 +1,4 @@
 // From URIs to buffers, to buffer views, to accessors.
-#include <ctype.h>
 #include <limits.h>
 #include <openssl/evp.h>
 #include <stdlib.h>
@@ -33,16 +32,7 @@ hw_bytes hw_gltf_embedded_data(hw_gltf *gltf, hw_gltf_object where, const char *
 
 // Writers differ in whether they escape a name, so both readings are tried.
 const char *hw_gltf_find_file(hw_gltf *gltf, const char *uri) {
-    char *name = hw_string_copy(gltf->scratch, uri), *to = name;
-    for (const char *from = uri; *from; from++) {
-        if (*from == '%' && isxdigit((unsigned char)from[1]) && isxdigit((unsigned char)from[2])) {
-            *to++ = (char)strtol((char[]){from[1], from[2], '\0'}, NULL, 16);
-            from += 2;
-        } else {
-            *to++ = *from;
-        }
-    }
-    *to = '\0';
+    const char *name = hw_decode_uri(gltf->scratch, uri);
     const char *path = hw_locate_file(gltf->scratch, gltf->folder, name);
     return path ? path : hw_find_file(gltf->scratch, gltf->folder, uri);
 }

@@ -278,10 +278,6 @@ static void parse_statement(parser *p, hw_usd_path *path) {
 }
 
 static void check_header(const hw_usd_scanner *scanner) {
-    if (hw_starts_with(scanner->at, "version https://git-lfs")) {
-        hw_usd_fail_at(scanner, scanner->at,
-                       "this is a Git LFS pointer, not the file; run 'git lfs pull'");
-    }
     if (!hw_starts_with(scanner->at, "#usda")) {
         hw_usd_fail_at(scanner, scanner->at,
                        "this is not a USD layer: it starts with neither '#usda' nor 'PXR-USDC'");
