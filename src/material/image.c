@@ -47,8 +47,12 @@ static void read_header(hw_task *task, hw_image *image, hw_bytes bytes) {
         hw_fail(task, HW_ERROR_INPUT, "it has no pixels");
     }
     HW_CHECK_LIMIT(task, max_image_pixels, (double)image->width * image->height, "pixels");
+    bool is_deep = stbi_is_16_bit_from_memory(data, size);
+    if (is_deep && starts_with(bytes, "P")) { // stb_image 2.27 overruns its buffer on these.
+        hw_fail(task, HW_ERROR_UNSUPPORTED, "16-bit PNM images are not read; save it as a PNG");
+    }
     image->has_alpha = channels % 2 == 0;
-    image->looks_srgb = channels >= 3 && !stbi_is_16_bit_from_memory(data, size);
+    image->looks_srgb = channels >= 3 && !is_deep;
     image->format = starts_with(bytes, "\xff\xd8\xff") ? HW_IMAGE_JPEG : HW_IMAGE_OTHER;
     if (starts_with(bytes, "\x89PNG")) {
         image->format = HW_IMAGE_PNG;
@@ -170,6 +174,27 @@ hw_bytes hw_encode_png(hw_arena *out, hw_pixels pixels) {
     return bytes;
 }
 
+// The decoder does not notice that a TGA or PNM file is cut short, and would leave whatever was in
+// memory as its pixels. So it reads through these, which give zeros past the end.
+static void skip_bytes(void *user, int count) {
+    hw_bytes *unread = user;
+    size_t skipped = hw_min_size((size_t)count, unread->size);
+    *unread = (hw_bytes){unread->data + skipped, unread->size - skipped};
+}
+
+static int take_bytes(void *user, char *to, int count) {
+    const hw_bytes *unread = user;
+    size_t taken = hw_min_size((size_t)count, unread->size);
+    memcpy(to, unread->data, taken);
+    memset(to + taken, 0, (size_t)count - taken);
+    skip_bytes(user, count);
+    return (int)taken;
+}
+
+static int is_exhausted(void *user) {
+    return ((const hw_bytes *)user)->size == 0;
+}
+
 static hw_pixels decode_bytes(hw_arena *out, hw_bytes bytes, const hw_image *image) {
     hw_task *task = hw_arena_task(out);
     hw_image now = {0};
@@ -177,14 +202,18 @@ static hw_pixels decode_bytes(hw_arena *out, hw_bytes bytes, const hw_image *ima
     if (now.width != image->width || now.height != image->height) {
         hw_fail(task, HW_ERROR_INPUT, "it has changed since the scene was loaded");
     }
-    int ignored;
-    int size = (int)hw_min_size(bytes.size, INT_MAX);
-    uint8_t *rgba = stbi_load_from_memory((const stbi_uc *)bytes.data, size, &ignored, &ignored,
-                                          &ignored, STBI_rgb_alpha);
+    // The decoder works with these as it goes, so they must be three variables.
+    int width, height, channels;
+    static const stbi_io_callbacks READER = {take_bytes, skip_bytes, is_exhausted};
+    uint8_t *rgba =
+        stbi_load_from_callbacks(&READER, &bytes, &width, &height, &channels, STBI_rgb_alpha);
     if (!rgba) {
         hw_fail(task, HW_ERROR_INPUT, "it is damaged");
     }
     hw_defer(out, stbi_image_free, rgba);
+    if ((uint32_t)width != image->width || (uint32_t)height != image->height) {
+        hw_fail(task, HW_ERROR_INPUT, "it is damaged");
+    }
     return (hw_pixels){rgba, image->width, image->height};
 }
 

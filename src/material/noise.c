@@ -3,16 +3,18 @@
 #include "material/noise.h"
 
 #include "base/math.h"
+#include "base/simd.h"
 
 static uint32_t rotate_left(uint32_t x, int bits) {
     return x << bits | x >> (32 - bits);
 }
 
 // Of two to four words.
-static uint32_t lattice_hash(const uint32_t *words, int count) {
+HW_INLINE uint32_t lattice_hash(const uint32_t *words, int count) {
     static const int MIX[] = {4, 6, 8, 16, 19, 4};
     static const int FINAL[] = {14, 11, 25, 16, 4, 14, 24};
     uint32_t state[3];
+#pragma GCC unroll 3
     for (int i = 0; i < 3; i++) {
         state[i] = 0xdeadbeefU + 4 * (uint32_t)count + 13 + (i < count ? words[i] : 0);
     }
@@ -37,7 +39,7 @@ typedef struct lattice_point {
     double offset[3]; // Within the cell.
 } lattice_point;
 
-static lattice_point locate(const hw_noise *noise) {
+HW_INLINE lattice_point locate(const hw_noise *noise) {
     lattice_point at = {0};
     for (int axis = 0; axis < noise->dimensions; axis++) {
         double x = hw_clamp(noise->point[axis], INT32_MIN, INT32_MAX);
@@ -47,7 +49,7 @@ static lattice_point locate(const hw_noise *noise) {
     return at;
 }
 
-static double gradient(uint32_t hash, const double *d, int dimensions) {
+HW_INLINE double gradient(uint32_t hash, const double *d, int dimensions) {
     double first;
     double second;
     if (dimensions == 2) {
@@ -61,13 +63,16 @@ static double gradient(uint32_t hash, const double *d, int dimensions) {
     return (hash & 1 ? -first : first) + (hash & 2 ? -second : second);
 }
 
-double hw_perlin_noise(hw_noise noise) {
+HW_INLINE double perlin(hw_noise noise, int dimensions) {
+    noise.dimensions = dimensions;
     lattice_point at = locate(&noise);
     int shift = noise.channel == HW_CHANNEL_A ? 0 : 8 * (int)noise.channel;
     double sum = 0;
+#pragma GCC unroll 8
     for (uint32_t corner = 0; corner < 1U << noise.dimensions; corner++) {
         lattice_point from = at;
         double weight = 1;
+#pragma GCC unroll 3
         for (int axis = 0; axis < noise.dimensions; axis++) {
             uint32_t far = corner >> axis & 1;
             double t = at.offset[axis];
@@ -80,6 +85,11 @@ double hw_perlin_noise(hw_noise noise) {
         sum += weight * gradient(hash, from.offset, noise.dimensions);
     }
     return sum * (noise.dimensions == 2 ? 0.6616 : 0.982); // Brings the extremes to 1.
+}
+
+// A constant number of dimensions lets the loops unroll.
+double hw_perlin_noise(hw_noise noise) {
+    return noise.dimensions == 2 ? perlin(noise, 2) : perlin(noise, 3);
 }
 
 static double cell_value(lattice_point at, int dimensions, hw_channel channel) {

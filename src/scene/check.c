@@ -1,5 +1,7 @@
 #include "scene/check.h"
 
+#include <stdio.h>
+
 #include "geometry/mesh.h"
 #include "scene/inertial.h"
 #include "scene/kinematics.h"
@@ -38,16 +40,29 @@ static double rough_size(const hw_link *link) {
 }
 
 // As when an asset was rescaled and its inertia was converted once too often.
-static void check_spread_of_mass(hw_task *task, const hw_link *link) {
+static void check_spread_of_mass(hw_task *task, const hw_entity *entity) {
     const double least_share = 0.01;
-    const double(*inertia)[3] = link->authored.inertia;
-    double radius =
-        sqrt((inertia[0][0] + inertia[1][1] + inertia[2][2]) / (2 * link->authored.mass));
-    if (radius > 0 && !link->fixed && radius < least_share * rough_size(link)) {
+    const hw_link *first = NULL;
+    double first_radius = 0;
+    size_t count = 0;
+    for (const hw_link *link = entity->links; link < entity->links + entity->link_count; link++) {
+        const double(*inertia)[3] = link->authored.inertia;
+        double radius =
+            sqrt((inertia[0][0] + inertia[1][1] + inertia[2][2]) / (2 * link->authored.mass));
+        if (radius > 0 && !link->fixed && radius < least_share * rough_size(link) && count++ == 0) {
+            first = link;
+            first_radius = radius;
+        }
+    }
+    if (first) {
+        char others[64] = "";
+        if (count > 1) {
+            snprintf(others, sizeof others, " (%zu links have this fault)", count);
+        }
         hw_warn(task,
                 "%s: its inertia is that of a body of radius %.2g m, but it is over %.2g m "
-                "long; recompute_inertia takes it from the shape",
-                link->name, radius, rough_size(link));
+                "long%s; recompute_inertia takes it from the shape",
+                first->name, first_radius, rough_size(first), others);
     }
 }
 
@@ -99,8 +114,8 @@ void hw_check_entity(hw_task *task, const hw_entity *entity) {
     }
     for (size_t i = 0; i < entity->link_count; i++) {
         check_inertia(task, &entity->links[i]);
-        check_spread_of_mass(task, &entity->links[i]);
     }
+    check_spread_of_mass(task, entity);
     check_masses(task, entity);
     for (size_t i = 0; i < entity->joint_count; i++) {
         hw_joint_gap gap = hw_measure_joint_gap(entity, i);

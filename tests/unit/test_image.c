@@ -1,3 +1,4 @@
+#include <png.h>
 #include <stb_image_write.h>
 
 #include "base/output.h"
@@ -42,6 +43,53 @@ TASK_TEST(a_png_keeps_every_byte) {
     assert_true(image->format == HW_IMAGE_PNG && image->has_alpha && image->looks_srgb);
     assert_memory_equal(hw_read_pixels(arena, image).rgba, pixels.rgba, (size_t)4 * 37 * 5);
     assert_false(solid(arena, 1, 2, 3, 255)->has_alpha);
+}
+
+enum { WIDE = 37, TALL = 19, VALUES = 3 * WIDE * TALL };
+
+static void assert_decodes_to(hw_arena *arena, hw_text file, const uint8_t *rgb, int tolerance) {
+    const hw_image *image = hw_image_from_bytes(arena, "deep", (hw_bytes){file.items, file.count});
+    hw_pixels pixels = hw_read_pixels(arena, image);
+    assert_true(pixels.width == WIDE && pixels.height == TALL);
+    for (size_t i = 0; i < VALUES; i++) {
+        assert_near(pixels.rgba[i / 3 * 4 + i % 3], rgb[i], tolerance);
+    }
+}
+
+TASK_TEST(images_of_any_depth_decode_whole) {
+    const uint8_t *rgb = random_pixels(arena, WIDE, TALL).rgba;
+    uint16_t deep[VALUES];
+    uint8_t bright[VALUES];
+    float radiance[VALUES];
+    hw_text png = {arena}, pnm = {arena}, hdr = {arena}, bmp = {arena}, tga = {arena};
+    hw_append_format(&pnm, "P6 %d %d 65535\n", WIDE, TALL);
+    for (size_t i = 0; i < VALUES; i++) {
+        deep[i] = (uint16_t)(rgb[i] << 8 | 0x55);
+        hw_append_bytes(&pnm, (uint8_t[]){rgb[i], 0x55}, 2);
+        bright[i] = rgb[i] | 0x80; // The three of a pixel share an exponent.
+        radiance[i] = powf((float)bright[i] / 255, 2.2F);
+    }
+    png_image header = {NULL, PNG_IMAGE_VERSION, WIDE, TALL, PNG_FORMAT_LINEAR_RGB};
+    HW_RESERVE(arena, &png, 2 * sizeof deep);
+    png.count = png.capacity;
+    assert_true(png_image_write_to_memory(&header, png.items, &png.count, false, deep, 0, NULL));
+    stbi_write_hdr_to_func(append_to_text, &hdr, WIDE, TALL, 3, radiance);
+    stbi_write_bmp_to_func(append_to_text, &bmp, WIDE, TALL, 3, rgb);
+    stbi_write_tga_to_func(append_to_text, &tga, WIDE, TALL, 3, rgb);
+    assert_decodes_to(arena, png, rgb, 0);
+    assert_decodes_to(arena, hdr, bright, 3);
+    assert_decodes_to(arena, bmp, rgb, 0);
+    assert_decodes_to(arena, tga, rgb, 0);
+    assert_null(hw_image_from_bytes(arena, "deep.ppm", (hw_bytes){pnm.items, pnm.count}));
+}
+
+TASK_TEST(what_a_cut_image_lacks_is_black) {
+    static const char CUT[] = "P6 40 40 255\nabc";
+    const hw_image *image = hw_image_from_bytes(arena, "cut", (hw_bytes){CUT, strlen(CUT)});
+    hw_pixels pixels = hw_decode_image(arena, image); // Later versions of the decoder refuse it.
+    for (size_t i = 1; pixels.rgba && i < (size_t)40 * 40; i++) {
+        assert_memory_equal(pixels.rgba + 4 * i, "\0\0\0\xff", 4);
+    }
 }
 
 TASK_TEST(only_real_images_are_taken) {
@@ -212,6 +260,8 @@ TASK_TEST(a_bake_is_cached_by_the_content_of_its_images) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_png_keeps_every_byte),
+        cmocka_unit_test(images_of_any_depth_decode_whole),
+        cmocka_unit_test(what_a_cut_image_lacks_is_black),
         cmocka_unit_test(only_real_images_are_taken),
         cmocka_unit_test(a_truncated_image_is_never_passed_on),
         cmocka_unit_test(an_image_past_the_limit_is_refused_by_its_header),
