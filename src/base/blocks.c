@@ -3,7 +3,25 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "base/math.h"
+
 enum { BLOCK_BYTES = 1 << 20 };
+// A pass over fewer blocks takes less time than starting the threads would.
+enum { BLOCKS_WORTH_A_START = 16 };
+
+static void run_blocks(hw_task *task, size_t count, size_t block, hw_range_fn *work, void *user) {
+    if (count >= BLOCKS_WORTH_A_START * block || hw_threads_started(task)) {
+        hw_parallel_ranges(task, count, block, work, user);
+        return;
+    }
+    for (size_t begin = 0; begin < count; begin += block) {
+        work(begin, hw_min_size(begin + block, count), user);
+    }
+}
+
+void hw_for_blocks(hw_task *task, size_t count, hw_range_fn *work, void *user) {
+    run_blocks(task, count, HW_BLOCK, work, user);
+}
 
 typedef struct transfer {
     char *to;
@@ -18,7 +36,7 @@ static void fill_block(size_t begin, size_t end, void *user) {
 
 void *hw_alloc_filled(hw_arena *out, size_t count, size_t size, int byte) {
     transfer job = {hw_alloc(out, count, size), .byte = byte};
-    hw_parallel_ranges(hw_arena_task(out), count * size, BLOCK_BYTES, fill_block, &job);
+    run_blocks(hw_arena_task(out), count * size, BLOCK_BYTES, fill_block, &job);
     return job.to;
 }
 
@@ -29,7 +47,7 @@ static void copy_block(size_t begin, size_t end, void *user) {
 
 void *hw_parallel_copy(hw_arena *out, const void *items, size_t count, size_t size) {
     transfer job = {hw_alloc(out, count, size), items};
-    hw_parallel_ranges(hw_arena_task(out), count * size, BLOCK_BYTES, copy_block, &job);
+    run_blocks(hw_arena_task(out), count * size, BLOCK_BYTES, copy_block, &job);
     return job.to;
 }
 

@@ -12,9 +12,7 @@ static inline size_t hw_block_count(size_t count) {
 }
 
 // A range's block is number `begin / HW_BLOCK`.
-static inline void hw_for_blocks(hw_task *task, size_t count, hw_range_fn *work, void *user) {
-    hw_parallel_ranges(task, count, HW_BLOCK, work, user);
-}
+void hw_for_blocks(hw_task *task, size_t count, hw_range_fn *work, void *user);
 
 // For an element that another thread may use during the same pass. They order nothing else.
 static inline uint32_t hw_load_shared(const uint32_t *element) {

@@ -11,6 +11,9 @@
 
 #include "base/text.h"
 
+// A smaller file is copied in less time than a mapping takes to make and undo.
+enum { LEAST_MAPPED_SIZE = 1 << 17 };
+
 static _Noreturn void fail_to_read(hw_task *task, const char *path, const char *reason) {
     hw_set_subject(task, path);
     hw_fail(task, HW_ERROR_IO, "cannot read it: %s", reason);
@@ -57,11 +60,8 @@ static int open_regular_file(hw_arena *scratch, const char *path, size_t *size) 
     return descriptor;
 }
 
-hw_bytes hw_read_file(hw_arena *out, const char *path) {
+static hw_bytes read_all(hw_arena *out, const char *path, int descriptor, size_t size) {
     hw_task *task = hw_arena_task(out);
-    hw_arena *scratch = hw_scratch_begin(task);
-    size_t size;
-    int descriptor = open_regular_file(scratch, path, &size);
     char *data = HW_ALLOC(out, char, size + HW_FILE_PADDING);
     for (size_t done = 0; done < size;) {
         ssize_t count = read(descriptor, data + done, size - done);
@@ -72,7 +72,6 @@ hw_bytes hw_read_file(hw_arena *out, const char *path) {
         }
     }
     memset(data + size, 0, HW_FILE_PADDING);
-    hw_scratch_end(scratch);
     return (hw_bytes){data, size};
 }
 
@@ -81,20 +80,32 @@ static void unmap(void *mapping) {
     munmap((void *)bytes->data, bytes->size);
 }
 
-hw_bytes hw_map_file(hw_arena *out, const char *path) {
-    hw_task *task = hw_arena_task(out);
-    hw_arena *scratch = hw_scratch_begin(task);
+static hw_bytes map_all(hw_arena *out, const char *path, int descriptor, size_t size) {
     hw_bytes *bytes = HW_NEW(out, hw_bytes);
-    int descriptor = open_regular_file(scratch, path, &bytes->size);
-    bytes->data = bytes->size ? mmap(NULL, bytes->size, PROT_READ, MAP_PRIVATE, descriptor, 0) : "";
+    *bytes = (hw_bytes){mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0), size};
     if (bytes->data == MAP_FAILED) {
-        fail_to_read(task, path, strerror(errno));
+        fail_to_read(hw_arena_task(out), path, strerror(errno));
     }
-    if (bytes->size) {
-        hw_defer(out, unmap, bytes);
-    }
-    hw_scratch_end(scratch);
+    hw_defer(out, unmap, bytes);
     return *bytes;
+}
+
+static hw_bytes load(hw_arena *out, const char *path, bool may_map) {
+    hw_arena *scratch = hw_scratch_begin(hw_arena_task(out));
+    size_t size;
+    int descriptor = open_regular_file(scratch, path, &size);
+    hw_bytes bytes = may_map && size >= LEAST_MAPPED_SIZE ? map_all(out, path, descriptor, size)
+                                                          : read_all(out, path, descriptor, size);
+    hw_scratch_end(scratch);
+    return bytes;
+}
+
+hw_bytes hw_read_file(hw_arena *out, const char *path) {
+    return load(out, path, false);
+}
+
+hw_bytes hw_map_file(hw_arena *out, const char *path) {
+    return load(out, path, true);
 }
 
 static bool has_mark(hw_bytes bytes, const char *mark) {

@@ -61,6 +61,10 @@ size_t hw_thread_count(const hw_task *task) {
     return (size_t)task->context->config.threads;
 }
 
+bool hw_threads_started(const hw_task *task) {
+    return task->context->pool != NULL;
+}
+
 void hw_hold_warning(hw_job *job, size_t index, char *message) {
     hw_pool *pool = job->context->pool;
     pthread_mutex_lock(&pool->lock);

@@ -21,4 +21,7 @@ void hw_parallel_ranges(hw_task *task, size_t count, size_t block, hw_range_fn *
 
 size_t hw_thread_count(const hw_task *task);
 
+// Threads start with the first loop of a public call that has use for them.
+bool hw_threads_started(const hw_task *task);
+
 #endif

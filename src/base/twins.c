@@ -34,10 +34,6 @@ HW_INLINE hw_item_key key_at(const char *items, size_t index, size_t size, bool 
     return hw_load_key((const char *)&point, sizeof point);
 }
 
-HW_INLINE size_t home_slot(const twin_finder *finder, uint64_t hash) {
-    return (hash >> 32) * finder->slot_count >> 32;
-}
-
 HW_INLINE uint32_t tag_of(const twin_finder *finder, uint64_t hash) {
     return (uint32_t)(hash >> 8) & ~finder->index_mask;
 }
@@ -46,7 +42,7 @@ HW_INLINE uint32_t tag_of(const twin_finder *finder, uint64_t hash) {
 HW_INLINE uint32_t insert(const twin_finder *finder, uint32_t index, uint64_t hash, size_t size,
                           bool are_points) {
     uint32_t mask = finder->index_mask, tag = tag_of(finder, hash);
-    for (size_t slot = home_slot(finder, hash);;
+    for (size_t slot = hw_hash_slot(hash, finder->slot_count);;
          slot = slot + 1 < finder->slot_count ? slot + 1 : 0) {
         uint32_t held = __atomic_load_n(&finder->slots[slot], __ATOMIC_ACQUIRE);
         if (held == EMPTY &&
@@ -81,11 +77,12 @@ HW_INLINE void insert_range(twin_finder *finder, size_t begin, size_t end, size_
         uint64_t hashes[BATCH];
         for (size_t i = 0; i < count; i++) {
             hashes[i] = hw_hash_key(key_at(finder->items, begin + i, size, are_points));
-            __builtin_prefetch(&finder->slots[home_slot(finder, hashes[i])]);
+            __builtin_prefetch(&finder->slots[hw_hash_slot(hashes[i], finder->slot_count)]);
             finder->firsts[begin + i] = (uint32_t)(begin + i);
         }
         for (size_t i = 0; finder->slot_count > CACHED_SLOTS && i < count; i++) {
-            uint32_t held = hw_load_shared(&finder->slots[home_slot(finder, hashes[i])]);
+            uint32_t held =
+                hw_load_shared(&finder->slots[hw_hash_slot(hashes[i], finder->slot_count)]);
             bool likely = (held & ~finder->index_mask) == tag_of(finder, hashes[i]);
             __builtin_prefetch(finder->items + (likely ? held & finder->index_mask : begin) * size);
         }

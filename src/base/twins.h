@@ -40,6 +40,10 @@ HW_INLINE uint64_t hw_hash_key(hw_item_key key) {
     return (hash ^ hash >> 32 ^ key.b ^ (key.c << 29 | key.c >> 35)) * 0xbf58476d1ce4e5b9U;
 }
 
+HW_INLINE size_t hw_hash_slot(uint64_t hash, size_t slot_count) {
+    return (hash >> 32) * slot_count >> 32;
+}
+
 typedef struct hw_twins {
     uint32_t *firsts; // For each item, the index of the first that equals it.
     bool any;         // Some item is not its own first.

@@ -63,13 +63,8 @@ typedef struct builder {
 static const small_box EMPTY_BOX = {{INFINITY, INFINITY, INFINITY, 0},
                                     {-INFINITY, -INFINITY, -INFINITY, 0}};
 
-static inline hw_f32x4 select4(i32x4 mask, hw_f32x4 yes, hw_f32x4 no) {
-    return (hw_f32x4)((mask & (i32x4)yes) | (~mask & (i32x4)no));
-}
-
 static inline small_box join(small_box a, small_box b) {
-    return (small_box){select4(a.low < b.low, a.low, b.low),
-                       select4(a.high > b.high, a.high, b.high)};
+    return (small_box){hw_min4(a.low, b.low), hw_max4(a.high, b.high)};
 }
 
 static inline small_box box_of(const builder *b, uint32_t number) {

@@ -2,6 +2,7 @@
 #ifndef HW_GEOMETRY_BVH_NODE_H
 #define HW_GEOMETRY_BVH_NODE_H
 
+#include "base/simd_narrow.h"
 #include "geometry/bvh.h"
 
 enum {
@@ -19,8 +20,6 @@ typedef struct hw_bvh_node {
     hw_f32x8 low[3], high[3];
     uint32_t child[HW_BVH_WIDTH]; // A node, or an item with HW_BVH_ITEM.
 } hw_bvh_node;
-
-typedef float hw_f32x4 __attribute__((vector_size(16)));
 
 static inline hw_f32x4 hw_bvh_local(const hw_bvh *bvh, hw_vec3 point) {
     hw_vec3 local = hw_scale(hw_sub(point, bvh->centre), bvh->scale);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/blocks.h"
+#include "base/simd_narrow.h"
 
 // Past these, products of a few coordinates leave the range of a double.
 static const double LARGEST_COORDINATE = 1e30, SMALLEST_EXTENT = 1e-30;
@@ -82,12 +83,22 @@ hw_box hw_mesh_bounds(const hw_mesh *mesh) {
     return box;
 }
 
+// Two points in a row are three pairs of numbers: xy, zx and yz.
 hw_box hw_point_bounds(const hw_vec3 *points, size_t count) {
-    hw_box box = hw_empty_box();
-    for (size_t i = 0; i < count; i++) {
-        box = hw_box_include(box, points[i]);
+    hw_f64x2 none = {INFINITY, INFINITY};
+    hw_f64x2 low[3] = {none, none, none}, high[3] = {-none, -none, -none};
+    for (size_t i = 0; i + 1 < count; i += 2) {
+        const hw_f64x2 *pairs = (const hw_f64x2 *)(points + i);
+#pragma GCC unroll 3
+        for (int k = 0; k < 3; k++) {
+            low[k] = hw_min2(low[k], pairs[k]);
+            high[k] = hw_max2(high[k], pairs[k]);
+        }
     }
-    return box;
+    hw_box even = {{low[0][0], low[0][1], low[1][0]}, {high[0][0], high[0][1], high[1][0]}};
+    hw_box odd = {{low[1][1], low[2][0], low[2][1]}, {high[1][1], high[2][0], high[2][1]}};
+    hw_box box = hw_box_union(even, odd);
+    return count % 2 ? hw_box_include(box, points[count - 1]) : box;
 }
 
 typedef struct bounding {

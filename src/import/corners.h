@@ -17,7 +17,7 @@ typedef struct hw_distinct_corners {
     size_t count;
 } hw_distinct_corners;
 
-// Fills `triangles`, which has room for all of the list.
+// Fills `triangles`, which has room for all of the list, and may be the list itself.
 hw_distinct_corners hw_index_corners(hw_arena *out, hw_corner_list list, hw_triangle *triangles);
 
 // Some of an array's values.

@@ -4,16 +4,18 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "base/blocks.h"
 #include "base/math.h"
-#include "base/parallel.h"
+#include "base/simd.h"
 
-enum { BLOCK = 1 << 16 };
+enum { INDICES_IN_BLOCK = 1 << 20 };
 
 typedef struct gather {
     hw_elements from;
     const uint32_t *chosen;
     size_t width;
     void *to;
+    bool avx2;
     atomic_bool not_finite;
 } gather;
 
@@ -99,9 +101,21 @@ static void gather_floats(size_t begin, size_t end, void *user) {
 
 float *hw_gather_floats(hw_arena *out, hw_elements elements, hw_selection selection, size_t width) {
     gather job = {elements, selection.chosen, width, HW_ALLOC(out, float, selection.count *width)};
-    hw_parallel_ranges(hw_arena_task(out), selection.count, BLOCK, gather_floats, &job);
+    hw_for_blocks(hw_arena_task(out), selection.count, gather_floats, &job);
     return job.to;
 }
+
+HW_INLINE void widen_body(const stored_float *restrict from, size_t count, double *restrict to,
+                          int *all_finite) {
+    int finite = 1;
+    for (size_t i = 0; i < count; i++) {
+        finite &= fabsf(from[i]) <= FLT_MAX;
+        to[i] = from[i];
+    }
+    *all_finite = finite;
+}
+HW_KERNEL(widen, (const stored_float *from, size_t count, double *to, int *all_finite),
+          (from, count, to, all_finite))
 
 static void gather_positions(size_t begin, size_t end, void *user) {
     gather *job = user;
@@ -110,10 +124,7 @@ static void gather_positions(size_t begin, size_t end, void *user) {
     int finite = 1;
     const stored_float *packed = packed_floats(job, begin);
     if (packed) {
-        for (size_t i = 0; i < 3 * (end - begin); i++) {
-            finite &= fabsf(packed[i]) <= FLT_MAX;
-            to[i] = packed[i];
-        }
+        HW_DISPATCH(job->avx2, widen)(packed, 3 * (end - begin), to, &finite);
     }
     for (size_t i = begin; !packed && i < end; i++) {
         const char *element = from.data + (job->chosen ? job->chosen[i] : i) * from.stride;
@@ -129,8 +140,8 @@ static void gather_positions(size_t begin, size_t end, void *user) {
 
 hw_vec3 *hw_gather_positions(hw_arena *out, hw_elements elements, hw_selection selection) {
     hw_vec3 *positions = HW_ALLOC(out, hw_vec3, selection.count);
-    gather job = {elements, selection.chosen, 3, positions};
-    hw_parallel_ranges(hw_arena_task(out), selection.count, BLOCK, gather_positions, &job);
+    gather job = {elements, selection.chosen, 3, positions, hw_use_avx2(hw_arena_task(out))};
+    hw_for_blocks(hw_arena_task(out), selection.count, gather_positions, &job);
     for (const hw_vec3 *p = positions; job.not_finite; p++) {
         if (!hw_vec3_finite(*p)) {
             hw_fail(hw_arena_task(out), HW_ERROR_INPUT,
@@ -162,6 +173,6 @@ static void gather_indices(size_t begin, size_t end, void *user) {
 
 uint32_t *hw_gather_indices(hw_arena *out, hw_elements elements) {
     gather job = {elements, .to = HW_ALLOC(out, uint32_t, elements.count)};
-    hw_parallel_ranges(hw_arena_task(out), elements.count, (size_t)4 * BLOCK, gather_indices, &job);
+    hw_parallel_ranges(hw_arena_task(out), elements.count, INDICES_IN_BLOCK, gather_indices, &job);
     return job.to;
 }

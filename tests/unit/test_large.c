@@ -86,7 +86,7 @@ TASK_TEST(twins_name_the_first) {
 }
 
 TASK_TEST(corners_are_numbered_by_first_use) {
-    hw_mesh torus = make_torus(arena, 1, 0.3, SEGMENTS);
+    hw_mesh torus = make_torus(arena, 1, 0.3, 2 * SEGMENTS);
     for (size_t size = 12; size <= 24; size += size < 16 ? 4 : 8) {
         hw_mesh mesh = size == 16 ? torus : shuffled(arena, torus);
         size_t count = 3 * mesh.triangle_count;
