@@ -1,5 +1,8 @@
 // STL, binary and ASCII. Equal corners become one vertex. Facet normals are ignored, since writers
 // often leave them zero or stale, and the winding says the same.
+#include <stdio.h>
+#include <sys/stat.h>
+
 #include "base/number.h"
 #include "base/parallel.h"
 #include "base/text.h"
@@ -194,10 +197,30 @@ static hw_mesh read_ascii(hw_task *task, hw_arena *out, hw_arena *scratch, hw_ar
     return (hw_mesh){vertices.items, vertices.count, triangles, count};
 }
 
+// Refuses a binary file of too many triangles before its gigabytes are mapped.
+static void check_header(hw_task *task, const char *path) {
+    struct stat status;
+    char head[HEADER_SIZE];
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) ||
+        status.st_size / FACET_SIZE <= hw_task_config(task)->limits.max_triangles) {
+        return;
+    }
+    FILE *file = fopen(path, "rbe");
+    size_t size = file ? fread(head, 1, sizeof head, file) : 0;
+    if (file) {
+        fclose(file);
+    }
+    size_t declared = size == sizeof head ? declared_facets((hw_bytes){head, size}) : 0;
+    if ((size_t)status.st_size == HEADER_SIZE + declared * FACET_SIZE) {
+        HW_CHECK_LIMIT(task, max_triangles, declared, "triangles");
+    }
+}
+
 void hw_read_stl(hw_mesh_reader *reader) {
     hw_task *task = reader->task;
     hw_arena *scratch = hw_scratch_begin(task);
     hw_arena *for_file = hw_child_arena(scratch);
+    check_header(task, reader->path);
     hw_bytes bytes = hw_map_file(for_file, reader->path);
     hw_mesh *mesh = HW_NEW(reader->out, hw_mesh);
     if (is_binary(bytes)) {

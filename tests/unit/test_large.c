@@ -3,6 +3,7 @@
 #include "base/twins.h"
 #include "geometry/bvh.h"
 #include "geometry/distance.h"
+#include "geometry/large_hull.h"
 #include "geometry/locality.h"
 #include "geometry/solid.h"
 #include "geometry/topology.h"
@@ -226,6 +227,23 @@ TASK_TEST(a_large_tree_finds_everything) {
     }
 }
 
+// The torus's first blocks are followed by flat ones.
+TASK_TEST(a_thinned_hull_keeps_its_tolerance) {
+    hw_mesh torus = make_torus(arena, 1, 0.3, 2 * SEGMENTS);
+    hw_vec3 *points = HW_COPY(arena, hw_vec3, torus.vertices, torus.vertex_count);
+    for (size_t v = torus.vertex_count - 2 * (size_t)HW_BLOCK; v < torus.vertex_count; v++) {
+        points[v].z = 0.5;
+    }
+    hw_fitted_hull hull =
+        hw_fit_large_hull(arena, points, torus.vertex_count, (hw_hull_limits){0.01, SIZE_MAX, 0});
+    assert_true(hull.stick_out <= 0.01);
+    hw_bvh bvh = hw_bvh_build(arena, &hull.mesh);
+    for (size_t v = 0; v < torus.vertex_count; v += 37) {
+        assert_true(hw_hull_contains(&hull.mesh, points[v], &(size_t){0}) ||
+                    hw_bvh_within(&bvh, points[v], hull.stick_out + 1e-5, &(uint32_t){0}));
+    }
+}
+
 TASK_TEST(threads_do_not_change_a_result) {
     hw_mesh mesh = shuffled(arena, pierced(arena, make_torus(arena, 1, 0.3, SEGMENTS)));
     mesh = soup_shatter(arena, mesh, 0);
@@ -264,6 +282,7 @@ int main(void) {
         cmocka_unit_test(a_pierced_hollow_torus_has_its_moments),
         cmocka_unit_test(only_a_scattered_mesh_is_sorted),
         cmocka_unit_test(a_large_tree_finds_everything),
+        cmocka_unit_test(a_thinned_hull_keeps_its_tolerance),
         cmocka_unit_test(threads_do_not_change_a_result),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
