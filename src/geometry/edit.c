@@ -25,7 +25,8 @@ hw_edit_mesh hw_edit_begin(hw_arena *arena, const hw_oriented *surface) {
     size_t edge_count = 3 * split.triangle_count;
     size_t first_copy = surface->mesh.vertex_count;
     uint32_t *originals = HW_ALLOC(arena, uint32_t, split.vertex_count - first_copy);
-    hw_edit_mesh mesh = {.arena = arena, .avx2 = hw_use_avx2(hw_arena_task(arena)),
+    hw_edit_mesh mesh = {.arena = arena,
+                         .avx2 = hw_use_avx2(hw_arena_task(arena)),
                          .vertex_count = split.vertex_count,
                          .vertex_capacity = split.vertex_count,
                          .points = (hw_vec3 *)split.vertices,
@@ -55,6 +56,15 @@ hw_edit_mesh hw_edit_begin(hw_arena *arena, const hw_oriented *surface) {
     return mesh;
 }
 
+hw_edit_mesh hw_edit_begin_welded(hw_arena *arena, const hw_mesh *welded, const bool *pinned) {
+    hw_oriented surface = hw_orient(arena, welded, 0);
+    hw_edit_mesh mesh = hw_edit_begin(arena, &surface);
+    for (size_t v = 0; pinned && v < welded->vertex_count; v++) {
+        mesh.flags[v] |= pinned[v] ? HW_VERTEX_PINNED : 0;
+    }
+    return mesh;
+}
+
 hw_edit_mesh hw_edit_copy(hw_arena *arena, const hw_edit_mesh *mesh) {
     hw_edit_mesh copy = *mesh;
     copy.arena = arena;
@@ -75,7 +85,8 @@ hw_edit_mesh hw_edit_compact(hw_arena *arena, const hw_edit_mesh *mesh, uint32_t
         numbers[v] = (uint32_t)vertex_count;
         vertex_count += mesh->leaving[v] != HW_NO_INDEX;
     }
-    hw_edit_mesh compact = {.arena = arena, .avx2 = mesh->avx2,
+    hw_edit_mesh compact = {.arena = arena,
+                            .avx2 = mesh->avx2,
                             .vertex_count = vertex_count,
                             .vertex_capacity = vertex_count,
                             .points = HW_ALLOC(arena, hw_vec3, vertex_count),
@@ -259,12 +270,13 @@ HW_INLINE void test_facing_body(const hw_edit_mesh *mesh, const hw_fan *fan, uin
         hw_f32x8 old_size = dot8(before, before), new_size = dot8(after, after);
         hw_f32x8 agreement = dot8(before, after), flat = FLAT_RATIO * dot8(base, base);
         unsigned at_ignored = hw_bits8(*(const hw_i32x8 *)(fan->ring + first) == (int32_t)ignored);
-        unsigned counted = ~(at_ignored | at_ignored >> 1) &
-                           ((1U << hw_min_size(fan->count - first, 7)) - 1);
+        unsigned counted =
+            ~(at_ignored | at_ignored >> 1) & ((1U << hw_min_size(fan->count - first, 7)) - 1);
         unsigned was_flat = counted & hw_bits8(old_size <= flat * flat);
         unsigned is_flat = hw_bits8(new_size <= flat * flat);
         hw_f32x8 cosine_squared = agreement / old_size * (agreement / new_size);
-        unsigned agrees = hw_bits8((agreement > 0) & (cosine_squared > least_cosine * least_cosine));
+        unsigned agrees =
+            hw_bits8((agreement > 0) & (cosine_squared > least_cosine * least_cosine));
         *kept = !(counted & ~was_flat & (is_flat | ~agrees));
         if (was_flat & ~is_flat) {
             vec3x8 normal = splat_vec3(hw_normalize(hw_fan_normal(mesh, fan)));
@@ -282,7 +294,8 @@ bool hw_edit_keeps_facing(const hw_edit_mesh *mesh, const hw_fan *fan, uint32_t 
     bool kept = true;
     if (!hw_vec3_equal(mesh->points[fan->centre], position)) {
         hw_vec3 shift = hw_sub(position, mesh->points[fan->centre]);
-        HW_DISPATCH(mesh->avx2, test_facing)(mesh, fan, ignored, &shift, (float)least_cosine, &kept);
+        HW_DISPATCH(mesh->avx2, test_facing)
+        (mesh, fan, ignored, &shift, (float)least_cosine, &kept);
     }
     return kept;
 }
@@ -385,6 +398,8 @@ static bool are_joined(const hw_edit_mesh *mesh, uint32_t a, uint32_t b) {
 bool hw_edit_flip(hw_edit_mesh *mesh, uint32_t h) {
     uint32_t across = mesh->opposite[h];
     if (across == HW_NO_INDEX ||
+        (mesh->flags[hw_edit_apex(mesh, h)] & mesh->flags[hw_edit_apex(mesh, across)] &
+         HW_VERTEX_PINNED) ||
         are_joined(mesh, hw_edit_apex(mesh, h), hw_edit_apex(mesh, across))) {
         return false;
     }

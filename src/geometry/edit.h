@@ -31,6 +31,8 @@ typedef struct hw_edit_mesh {
 // Triangles keep their numbers, and so do vertices. A vertex with several fans gets a pinned copy
 // for each.
 hw_edit_mesh hw_edit_begin(hw_arena *arena, const hw_oriented *surface);
+// The same after hw_orient. `pinned`, which may be NULL, marks more vertices to pin.
+hw_edit_mesh hw_edit_begin_welded(hw_arena *arena, const hw_mesh *welded, const bool *pinned);
 hw_edit_mesh hw_edit_copy(hw_arena *arena, const hw_edit_mesh *mesh);
 
 // A copy without what has gone, in which the copies are vertices in their own right. `numbers`
@@ -101,7 +103,8 @@ void hw_edit_collapse(hw_edit_mesh *mesh, const hw_collapse *plan, uint32_t kept
 // Returns the new vertex. `h` then ends there.
 uint32_t hw_edit_split(hw_edit_mesh *mesh, uint32_t h, hw_vec3 position);
 
-// Joins the two apexes instead, unless `h` is on a border or they are already joined.
+// Joins the two apexes instead, unless `h` is on a border or they are already joined. Two
+// that are pinned count as joined, as they may be in what is attached.
 bool hw_edit_flip(hw_edit_mesh *mesh, uint32_t h);
 
 // For hw_edit_cut_handle. The marks start as zero.

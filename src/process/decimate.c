@@ -6,9 +6,9 @@
 #include "base/parallel.h"
 #include "geometry/deviation.h"
 #include "geometry/weld.h"
-#include "process/decimate_blocks.h"
 #include "process/decimate_collapse.h"
 #include "process/decimate_fit.h"
+#include "process/pieces.h"
 
 // The error allowed at each aggressiveness, as a share of the longest side. The first is about the
 // rounding of the single-precision numbers that most meshes have been through.
@@ -31,10 +31,10 @@ static const double CRAMPED_HANDLE = 20, ROOMY_HANDLE = 100;
 enum { TRIANGLES_PER_PART = 5 };
 
 // A mesh that is far from its target first has each block reduced by itself.
-enum { BLOCK_TRIANGLES = 16384, BLOCK_REDUCTION = 8, LEAST_REDUCTION = 12 };
+enum { BLOCK_REDUCTION = 8, LEAST_REDUCTION = 12 };
 // Within an error, that is done for this many triangles or more, and each round of blocks may spend
 // a share of the error that is left.
-enum { LEAST_BOUNDED_TRIANGLES = 8 * BLOCK_TRIANGLES };
+enum { LEAST_BOUNDED_TRIANGLES = 8 * HW_BLOCK_TRIANGLES };
 static const double BLOCK_ERROR_SHARE = 0.1;
 // To a count, it is done for this many triangles or more, and leaves a multiple of the target.
 enum { LEAST_ROUGH_TRIANGLES = 4096, ROUGH_SURPLUS = 4 };
@@ -102,15 +102,6 @@ static void tighten(hw_arena *arena, const attempt *made, const hw_edit_mesh *in
     }
 }
 
-static hw_edit_mesh begin_editing(hw_arena *arena, const hw_mesh *welded, const bool *pinned) {
-    hw_oriented surface = hw_orient(arena, welded, 0);
-    hw_edit_mesh mesh = hw_edit_begin(arena, &surface);
-    for (size_t v = 0; pinned && v < welded->vertex_count; v++) {
-        mesh.flags[v] |= pinned[v] ? HW_VERTEX_PINNED : 0;
-    }
-    return mesh;
-}
-
 // `error` is a share of the longest side.
 static float *allow_everywhere(hw_arena *out, size_t vertex_count, double error) {
     float *allowances = HW_ALLOC(out, float, vertex_count);
@@ -121,9 +112,9 @@ static float *allow_everywhere(hw_arena *out, size_t vertex_count, double error)
 }
 
 // Vertices keep their numbers, so most of the result's are unused. `pinned` may be NULL.
-static hw_reduction reduce_within_error(hw_arena *arena, const hw_mesh *mesh, const bool *pinned,
-                                        goal wanted) {
-    hw_edit_mesh input = begin_editing(arena, mesh, pinned);
+static hw_surface reduce_within_error(hw_arena *arena, const hw_mesh *mesh, const bool *pinned,
+                                      goal wanted) {
+    hw_edit_mesh input = hw_edit_begin_welded(arena, mesh, pinned);
     hw_mesh view = hw_edit_view(&input);
     hw_bvh tree = hw_bvh_build(arena, &view);
     size_t vertex_count = input.vertex_count;
@@ -137,7 +128,7 @@ static hw_reduction reduce_within_error(hw_arena *arena, const hw_mesh *mesh, co
         made.remaining = hw_edit_result(work, &made.edited);
         measure(work, &made, &tree, wanted);
         if (made.error <= SAMPLING_MARGIN * wanted.max_error) {
-            return (hw_reduction){{made.remaining, made.error}, made.record.survivor};
+            return (hw_surface){made.remaining, made.error};
         }
         tighten(work, &made, &input, allowances);
         for (size_t v = 0; round >= LOCAL_ROUNDS && v < vertex_count; v++) {
@@ -145,7 +136,7 @@ static hw_reduction reduce_within_error(hw_arena *arena, const hw_mesh *mesh, co
         }
         hw_scratch_end(work);
     }
-    return (hw_reduction){{hw_edit_result(arena, &input), 0}, hw_alloc_sets(arena, vertex_count)};
+    return (hw_surface){hw_edit_result(arena, &input), 0};
 }
 
 // A pinned vertex holds about two triangles, beside those that the block is to keep.
@@ -161,18 +152,13 @@ static hw_reduction reduce_block_within_error(hw_arena *arena, const hw_mesh *bl
                                               const bool *pinned, const void *user) {
     goal wanted = *(const goal *)user;
     wanted.target = block_target(block, pinned, 0);
-    return reduce_within_error(arena, block, pinned, wanted);
+    return (hw_reduction){reduce_within_error(arena, block, pinned, wanted)};
 }
 
 // `before` is the count before the last round of blocks, or SIZE_MAX.
 static bool is_worth_blocks(const hw_mesh *mesh, size_t least, size_t target, size_t before) {
     size_t count = mesh->triangle_count;
     return count >= least && count / LEAST_REDUCTION > target && count < before / 2;
-}
-
-// An even number, so that two threads finish together.
-static size_t count_blocks(const hw_mesh *mesh) {
-    return 2 * (1 + mesh->triangle_count / ((size_t)2 * BLOCK_TRIANGLES));
 }
 
 static hw_surface reduce_in_stages(hw_arena *arena, const hw_mesh *input, const void *user) {
@@ -186,13 +172,12 @@ static hw_surface reduce_in_stages(hw_arena *arena, const hw_mesh *input, const 
                     1 - (double)before / (double)input->triangle_count);
         goal share = {0, BLOCK_ERROR_SHARE * (wanted.max_error - spent), wanted.size};
         hw_surface reduced =
-            hw_reduce_blocks(arena, &mesh, count_blocks(&mesh), reduce_block_within_error, &share)
-                .surface;
+            hw_reduce_blocks(arena, &mesh, reduce_block_within_error, &share).surface;
         mesh = reduced.mesh;
         spent += reduced.error_metres;
     }
     wanted.max_error -= spent;
-    hw_surface reduced = reduce_within_error(arena, &mesh, NULL, wanted).surface;
+    hw_surface reduced = reduce_within_error(arena, &mesh, NULL, wanted);
     return (hw_surface){reduced.mesh, spent + reduced.error_metres};
 }
 
@@ -201,7 +186,7 @@ static hw_surface simplify_within_error(hw_arena *arena, const hw_mesh *mesh, go
     hw_part_groups groups = hw_group_parts(arena, mesh, GROUP_TRIANGLES);
     if (groups.count > 1 && TETRAHEDRON * groups.part_count >= wanted.target) {
         goal utmost = {0, wanted.max_error, wanted.size};
-        hw_surface reduced = hw_reduce_groups(arena, &groups, reduce_in_stages, &utmost);
+        hw_surface reduced = hw_remake_groups(arena, &groups, reduce_in_stages, &utmost);
         if (reduced.mesh.triangle_count >= wanted.target) {
             return reduced;
         }
@@ -238,7 +223,7 @@ static hw_reduction rough_out_block(hw_arena *arena, const hw_mesh *block, const
     size_t target = wanted->whole.target;
     size_t least = hw_max_size(ROUGH_SURPLUS * target / wanted->block_count,
                                hw_min_size(target, 2 * block->triangle_count / BLOCK_REDUCTION));
-    hw_edit_mesh mesh = begin_editing(arena, block, pinned);
+    hw_edit_mesh mesh = hw_edit_begin_welded(arena, block, pinned);
     hw_collapse_goal aim = {
         block_target(block, pinned, least), wanted->whole.size,
         allow_everywhere(arena, mesh.vertex_count, ROUGH_ERROR_SIDES / (double)target)};
@@ -256,9 +241,8 @@ static hw_reduction rough_out(hw_arena *arena, const hw_mesh *input, goal wanted
         before = mesh.triangle_count;
         hw_progress(hw_arena_task(arena), "decimate",
                     1 - (double)before / (double)input->triangle_count);
-        rough_goal aim = {wanted, count_blocks(&mesh)};
-        hw_reduction reduced =
-            hw_reduce_blocks(arena, &mesh, aim.block_count, rough_out_block, &aim);
+        rough_goal aim = {wanted, hw_count_blocks(&mesh)};
+        hw_reduction reduced = hw_reduce_blocks(arena, &mesh, rough_out_block, &aim);
         mesh = reduced.surface.mesh;
         for (size_t v = 0; v < input->vertex_count; v++) {
             survivors[v] = reduced.survivors[survivors[v]];
@@ -280,7 +264,7 @@ static void collapse_or_prepare(hw_task *task, hw_arena *out, size_t index, void
     (void)task;
     count_job *job = user;
     if (index == 0) {
-        job->edited = begin_editing(out, &job->rough.surface.mesh, NULL);
+        job->edited = hw_edit_begin_welded(out, &job->rough.surface.mesh, NULL);
         hw_edit_unpin(&job->edited);
         hw_collapse_goal aim = fit_to_topology(out, &job->edited, job->wanted);
         job->survivors = hw_collapse_edges(out, &job->edited, aim).survivor;
@@ -316,7 +300,7 @@ hw_surface hw_simplify(hw_task *task, hw_arena *out, const hw_mesh *welded, size
 hw_surface hw_compute_decimation(hw_task *task, hw_arena *out, const hw_mesh *mesh,
                                  const hw_options *options) {
     hw_arena *scratch = hw_scratch_begin(task);
-    hw_mesh welded = hw_weld(scratch, mesh);
+    hw_mesh welded = hw_welded(scratch, mesh);
     double size = hw_longest_side(hw_point_bounds(welded.vertices, welded.vertex_count));
     hw_surface result = hw_simplify(task, out, &welded, (size_t)options->decimate.decimate_face_num,
                                     ERROR_SHARES[options->decimate.decimate_aggressiveness] * size);

@@ -4,7 +4,7 @@
 
 #include "geometry/bvh.h"
 #include "geometry/edit.h"
-#include "process/decimate_blocks.h"
+#include "process/pieces.h"
 
 typedef struct hw_fit_sample {
     hw_vec3 point;

@@ -6,7 +6,7 @@
 #include "hullwright/options.h"
 
 // Part of the cache key. Raise it when the result for some input changes.
-enum { HW_PARTICLES_VERSION = 1 };
+enum { HW_PARTICLES_VERSION = 2 };
 
 // Give it the original triangles. It reads `options->particle`, `options->repair.shell_thickness`
 // and, unless the sampler is regular, `options->decompose.seed`.

@@ -6,6 +6,7 @@
 #include "geometry/deviation.h"
 #include "geometry/distance.h"
 #include "geometry/weld.h"
+#include "process/pieces.h"
 #include "process/remesh_features.h"
 
 // Shares of the edge length.
@@ -31,6 +32,13 @@ enum { FINAL_GRADING_ROUNDS = 2, ROUNDS = 5, POLISHING_ROUNDS = 3 };
 enum { MAX_SWEEPS = 6, MAX_SLIVER_SWEEPS = 16 };
 // Working memory, for the message that refuses too fine a mesh.
 enum { BYTES_PER_TRIANGLE = 300 };
+
+// Parts are remeshed apart, in groups of about this many triangles.
+enum { GROUP_TRIANGLES = 1024 };
+// A large mesh is first thinned in blocks, to edges of this share of the length, if that would
+// leave less than one triangle in so many.
+enum { LEAST_THINNED_TRIANGLES = 8 * HW_BLOCK_TRIANGLES, LEAST_THINNING = 3 };
+static const double THINNED_LENGTH = 1.0 / 3;
 
 typedef struct remesher {
     hw_task *task;
@@ -81,8 +89,7 @@ static bool sharpens(const remesher *r, const hw_fan *fan, uint32_t ignored, hw_
 }
 
 static bool is_near_input(const remesher *r, hw_vec3 point, uint32_t near_vertex) {
-    uint32_t hint = r->homes.items[near_vertex];
-    return hw_bvh_within(&r->surface, point, TOLERANCE * r->length, &hint);
+    return hw_bvh_within(&r->surface, point, TOLERANCE * r->length, &r->homes.items[near_vertex]);
 }
 
 // Whether the fan's centre can go to `position` without stretching an edge or leaving the input.
@@ -160,9 +167,27 @@ static bool spans_wall(const hw_edit_mesh *mesh, const hw_collapse *plan) {
                   hw_normalize(hw_fan_normal(mesh, &plan->head))) < -LEAST_COSINE;
 }
 
+// A collapse on to a pinned vertex may not join it to another, as what is attached may do so too.
+static bool plan_collapse(const hw_edit_mesh *mesh, uint32_t h, hw_collapse *plan) {
+    if (!hw_edit_plan_collapse(mesh, h, plan)) {
+        return false;
+    }
+    const hw_fan *fans[2] = {&plan->tail, &plan->head};
+    for (int side = 0; side < 2; side++) {
+        const hw_fan *other = fans[!side];
+        uint32_t end = fans[side]->centre;
+        for (uint32_t i = 0; mesh->flags[end] & HW_VERTEX_PINNED && i <= other->count; i++) {
+            if (other->ring[i] != end && mesh->flags[other->ring[i]] & HW_VERTEX_PINNED) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
 static bool try_collapse(remesher *r, uint32_t h) {
     hw_collapse plan;
-    if (!hw_edit_plan_collapse(&r->mesh, h, &plan)) {
+    if (!plan_collapse(&r->mesh, h, &plan)) {
         return false;
     }
     uint32_t ends[2] = {plan.tail.centre, plan.head.centre};
@@ -335,7 +360,7 @@ static void remove_slivers(remesher *r) {
             double squared = squared_length(r, h);
             hw_collapse plan;
             if (squared < width * width) {
-                if (!(mesh->flags[a] & HW_VERTEX_PINNED) && hw_edit_plan_collapse(mesh, h, &plan)) {
+                if (!(mesh->flags[a] & HW_VERTEX_PINNED) && plan_collapse(mesh, h, &plan)) {
                     hw_edit_collapse(mesh, &plan, b, point_of(r, b));
                     changed = true;
                 }
@@ -458,8 +483,12 @@ static void grade(remesher *r) {
     }
 }
 
+static double estimate_triangles(double area, double length) {
+    return area / (sqrt(3) / 4 * length * length);
+}
+
 static void check_size(hw_task *task, const hw_mesh *mesh, double length) {
-    double count = hw_mesh_area(mesh) / (sqrt(3) / 4 * length * length);
+    double count = estimate_triangles(hw_mesh_area(mesh), length);
     int64_t limit = hw_task_config(task)->limits.max_triangles;
     if (count > (double)limit) {
         hw_fail(task, HW_ERROR_LIMIT,
@@ -478,25 +507,48 @@ static double measure_error(const remesher *r, const hw_mesh *result) {
     return hw_deviation(r->task, &r->surface.mesh, &tree, query);
 }
 
-hw_surface hw_compute_remesh(hw_task *task, hw_arena *out, const hw_mesh *mesh,
-                             const hw_options *options) {
-    remesher r = {task, hw_scratch_begin(task)};
-    hw_mesh welded = hw_weld(r.arena, mesh);
-    double size = hw_longest_side(hw_point_bounds(welded.vertices, welded.vertex_count));
-    r.length = isnan(options->remesh.edge_length) ? options->remesh.edge_length_ratio * size
-                                                  : options->remesh.edge_length;
-    check_size(task, &welded, r.length);
-    hw_oriented input = hw_orient(r.arena, &welded, HW_CRACK_WIDTH * size);
-    r.mesh = hw_edit_begin(r.arena, &input);
-    r.surface = hw_bvh_build(r.arena, &input.mesh);
-
-    for (size_t v = 0; v < r.mesh.vertex_count; v++) {
-        HW_PUSH(r.arena, &r.homes, r.mesh.leaving[v] / 3);
+// `mesh` is `input`, or else is thinned from it.
+static remesher begin_remesher(hw_arena *arena, const hw_mesh *input, hw_edit_mesh mesh,
+                               double length) {
+    remesher r = {hw_arena_task(arena), arena, mesh, length, hw_bvh_build(arena, input)};
+    bool is_input = mesh.triangle_count == input->triangle_count;
+    for (size_t v = 0; v < mesh.vertex_count; v++) {
+        HW_PUSH(arena, &r.homes, is_input ? mesh.leaving[v] / 3 : HW_NO_TRIANGLE);
     }
-
     remove_slivers(&r);
-    hw_mesh creases = hw_mark_creases(r.arena, &r.mesh, r.length);
-    r.creases = hw_bvh_build(r.arena, &creases);
+    return r;
+}
+
+static hw_reduction thin_block(hw_arena *arena, const hw_mesh *block, const bool *pinned,
+                               const void *user) {
+    double length = *(const double *)user;
+    remesher r = begin_remesher(arena, block, hw_edit_begin_welded(arena, block, pinned),
+                                THINNED_LENGTH * length);
+    hw_mark_creases(arena, &r.mesh, length);
+    while (collapse_short_edges(&r) > r.mesh.triangle_count / DENSE_RATIO) {
+        flip_for_angles(&r);
+    }
+    return (hw_reduction){{hw_edit_result(arena, &r.mesh), 0}};
+}
+
+static hw_mesh thin(hw_arena *arena, hw_mesh mesh, double length) {
+    double fewest = estimate_triangles(hw_mesh_area(&mesh), THINNED_LENGTH * length);
+    for (size_t before = SIZE_MAX; mesh.triangle_count >= LEAST_THINNED_TRIANGLES &&
+                                   (double)mesh.triangle_count > LEAST_THINNING * fewest &&
+                                   mesh.triangle_count < before / 2;) {
+        before = mesh.triangle_count;
+        mesh = hw_reduce_blocks(arena, &mesh, thin_block, &length).surface.mesh;
+    }
+    return mesh;
+}
+
+static hw_surface remesh_group(hw_arena *arena, const hw_mesh *input, const void *user) {
+    hw_task *task = hw_arena_task(arena);
+    double length = *(const double *)user;
+    hw_mesh thinned = thin(arena, *input, length);
+    remesher r = begin_remesher(arena, input, hw_edit_begin_welded(arena, &thinned, NULL), length);
+    hw_mesh creases = hw_mark_creases(arena, &r.mesh, length);
+    r.creases = hw_bvh_build(arena, &creases);
     grade(&r);
     for (int round = 0; round < ROUNDS; round++) {
         hw_progress(task, "remesh", (round + 1.0) / (ROUNDS + POLISHING_ROUNDS));
@@ -511,9 +563,26 @@ hw_surface hw_compute_remesh(hw_task *task, hw_arena *out, const hw_mesh *mesh,
         relax(&r, true);
     }
 
-    hw_mesh remaining = hw_edit_result(r.arena, &r.mesh);
-    hw_surface result = hw_part_twins(out, &remaining, HW_PARTING * size);
-    result.error_metres = input.crack_width + measure_error(&r, &result.mesh);
-    hw_scratch_end(r.arena);
+    hw_mesh remaining = hw_edit_result(arena, &r.mesh), result = hw_mesh_compact(arena, &remaining);
+    return (hw_surface){result, measure_error(&r, &result)};
+}
+
+hw_surface hw_compute_remesh(hw_task *task, hw_arena *out, const hw_mesh *mesh,
+                             const hw_options *options) {
+    hw_arena *scratch = hw_scratch_begin(task);
+    hw_mesh welded = hw_welded(scratch, mesh);
+    double size = hw_longest_side(hw_point_bounds(welded.vertices, welded.vertex_count));
+    double length = isnan(options->remesh.edge_length) ? options->remesh.edge_length_ratio * size
+                                                       : options->remesh.edge_length;
+    check_size(task, &welded, length);
+    hw_oriented input = hw_orient(scratch, &welded, HW_CRACK_WIDTH * size);
+    hw_part_groups groups = hw_group_parts(scratch, &input.mesh, GROUP_TRIANGLES);
+    hw_surface remeshed = groups.count > 1
+                              ? hw_remake_groups(scratch, &groups, remesh_group, &length)
+                              : remesh_group(scratch, &input.mesh, &length);
+    HW_CHECK_LIMIT(task, max_triangles, remeshed.mesh.triangle_count, "triangles");
+    hw_surface result = hw_part_twins(out, &remeshed.mesh, HW_PARTING * size);
+    result.error_metres += input.crack_width + remeshed.error_metres;
+    hw_scratch_end(scratch);
     return result;
 }

@@ -1,5 +1,7 @@
 #include "process/remesh_features.h"
 
+#include "geometry/network.h"
+
 // Between the normals at a sharp edge: 40 degrees, so that a chamfer is sharp.
 static const double SHARP_COSINE = 0.766;
 // Between the two edges at a corner of a crease: 50 degrees, so that a coarse circle has none.
@@ -18,27 +20,25 @@ static bool is_sharp(const hw_edit_mesh *mesh, uint32_t h) {
 
 hw_mesh hw_mark_creases(hw_arena *out, hw_edit_mesh *mesh, double edge_length) {
     hw_arena *scratch = hw_scratch_begin(hw_arena_task(out));
-    uint32_t *networks = hw_alloc_sets(scratch, mesh->vertex_count);
     HW_ARRAY(uint32_t) sharp = {0};
     for (uint32_t h = 0; h < mesh->edge_count; h++) {
         if (hw_edit_leads(mesh, h) && is_sharp(mesh, h)) {
             HW_PUSH(scratch, &sharp, h);
-            hw_unite_sets(networks, mesh->tails[h], hw_edit_head(mesh, h));
         }
     }
-    double *lengths = HW_ALLOC_ZERO(scratch, double, mesh->vertex_count);
-    for (size_t i = 0; i < sharp.count; i++) {
-        uint32_t a = mesh->tails[sharp.items[i]], b = hw_edit_head(mesh, sharp.items[i]);
-        lengths[hw_find_set(networks, a)] += hw_distance(mesh->points[a], mesh->points[b]);
-    }
     hw_triangle *creases = HW_ALLOC(out, hw_triangle, sharp.count);
+    for (size_t i = 0; i < sharp.count; i++) {
+        creases[i] = hw_segment(mesh->tails[sharp.items[i]], hw_edit_head(mesh, sharp.items[i]));
+    }
+    const double *lengths = hw_network_lengths(
+        scratch, &(hw_mesh){mesh->points, mesh->vertex_count, creases, sharp.count});
     size_t count = 0;
     for (size_t i = 0; i < sharp.count; i++) {
-        uint32_t h = sharp.items[i], a = mesh->tails[h], b = hw_edit_head(mesh, h);
+        uint32_t h = sharp.items[i];
         bool border = mesh->opposite[h] == HW_NO_INDEX;
-        if (border || lengths[hw_find_set(networks, a)] >= SHORTEST_NETWORK * edge_length) {
+        if (border || lengths[i] >= SHORTEST_NETWORK * edge_length) {
             mesh->creased[h] = mesh->creased[border ? h : mesh->opposite[h]] = true;
-            creases[count++] = (hw_triangle){{a, b, b}};
+            creases[count++] = creases[i];
         }
     }
     hw_scratch_end(scratch);

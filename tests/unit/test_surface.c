@@ -303,6 +303,15 @@ TASK_TEST(remeshing_keeps_cloth_open_and_thin_things_thick) {
     assert_true(hw_mesh_volume(&result.mesh) > 0.35 * hw_mesh_volume(&wire));
 }
 
+TASK_TEST(a_mesh_that_is_thinned_in_blocks_stays_closed) {
+    hw_mesh torus = make_torus(arena, 1, 0.4, 272);
+    hw_surface result = remesh(arena, torus, 0.15);
+    assert_closed_surface(arena, &result.mesh);
+    assert_int_equal(euler_number(&result.mesh), 0);
+    assert_true(smallest_angle(&result.mesh) > 25);
+    assert_true(sampled_hausdorff(arena, &torus, &result.mesh) < 0.025);
+}
+
 static void remesh_too_finely(hw_task *task, void *user) {
     (void)user;
     hw_arena *arena = hw_scratch_begin(task);
@@ -332,6 +341,7 @@ int main(void) {
         cmocka_unit_test(remeshing_keeps_the_edges_and_corners_of_a_box),
         cmocka_unit_test(remeshing_evens_out_slivers_and_dense_meshes),
         cmocka_unit_test(remeshing_keeps_cloth_open_and_thin_things_thick),
+        cmocka_unit_test(a_mesh_that_is_thinned_in_blocks_stays_closed),
         cmocka_unit_test(too_fine_a_remesh_is_refused_beforehand),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

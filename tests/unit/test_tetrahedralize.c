@@ -1,8 +1,10 @@
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/random.h"
 #include "geometry/bvh.h"
 #include "process/tetrahedralize/delaunay.h"
+#include "process/tetrahedralize/measure.h"
 #include "process/tetrahedralize/tetrahedralize.h"
 #include "support.h"
 
@@ -362,6 +364,57 @@ TASK_TEST(long_work_can_be_cancelled) {
     assert_int_equal(fill_with(config, &cube, 0.008, &result), HW_ERROR_CANCELLED);
 }
 
+// A cube from -1 to 1 with a funnel in its top, of which the rim is a square of half side `radius`.
+static hw_mesh pitted_cube(hw_arena *arena, hw_vec3 tip, double radius) {
+    static const hw_vec3 SQUARE[] = {{-1, -1}, {1, -1}, {1, 1}, {-1, 1}};
+    hw_vec3 *points = HW_ALLOC(arena, hw_vec3, 14);
+    hw_triangle *triangles = HW_ALLOC(arena, hw_triangle, 24), *next = triangles;
+    points[12] = tip;
+    points[13] = hw_v3(0, 0, -1);
+    for (uint32_t a = 0; a < 4; a++) {
+        uint32_t b = (a + 1) % 4;
+        points[a] = hw_add(SQUARE[a], hw_v3(0, 0, -1));
+        points[4 + a] = hw_add(SQUARE[a], hw_v3(0, 0, 1));
+        points[8 + a] = hw_add_scaled(hw_v3(tip.x, tip.y, 1), SQUARE[a], radius);
+        for (uint32_t ring = 0; ring < 8; ring += 4) {
+            *next++ = (hw_triangle){{ring + a, ring + b, ring + 4 + b}};
+            *next++ = (hw_triangle){{ring + a, ring + 4 + b, ring + 4 + a}};
+        }
+        *next++ = (hw_triangle){{8 + a, 8 + b, 12}};
+        *next++ = (hw_triangle){{b, a, 13}};
+    }
+    return (hw_mesh){points, 14, triangles, 24};
+}
+
+static double measure(hw_arena *arena, hw_mesh input, hw_mesh boundary, bool *missed) {
+    hw_shape shape = {.solid.mesh = input, .walls = hw_bvh_build(arena, &input)};
+    shape.coats[HW_SHEET_COAT].bvh = hw_bvh_build(arena, &(hw_mesh){0});
+    return hw_measure_tet_error(hw_arena_task(arena), &shape, &boundary, 0.02, 0.02, missed);
+}
+
+// The lid of the funnel is furthest from its walls at the centre, which is no vertex of either
+// mesh.
+TASK_TEST(a_narrow_peak_of_error_is_never_missed) {
+    hw_random random = {3};
+    hw_mesh cube = make_box(arena, hw_v3(-1, -1, -1), hw_v3(1, 1, 1));
+    for (int trial = 0; trial < 20; trial++) {
+        double x = 1.6 * hw_random_real(&random) - 0.8, y = 1.6 * hw_random_real(&random) - 0.8;
+        double radius = 0.0205 + 0.001 * trial, depth = 0.5;
+        double exact = radius * depth / hypot(radius, depth);
+        hw_mesh pitted = pitted_cube(arena, hw_v3(x, y, 1 - depth), radius);
+        bool missed[24] = {0};
+        // The funnel is within the cube, so only the lid strays.
+        double error = measure(arena, pitted, cube, missed);
+        assert_true(error >= exact && error <= 1.05 * exact);
+        assert_null(memchr(missed, true, sizeof missed));
+        // The other way round, the tip strays most, and the lid is left out.
+        pitted = pitted_cube(arena, hw_v3(x, y, 1 - 2 * radius), 4 * radius);
+        error = measure(arena, cube, pitted, missed);
+        assert_true(error >= 2 * radius - 1e-12 && error <= 2.1 * radius);
+        assert_non_null(memchr(missed, true, sizeof missed));
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(delaunay_cells_have_empty_spheres),
@@ -382,6 +435,7 @@ int main(void) {
         cmocka_unit_test(hopeless_work_is_refused),
         cmocka_unit_test(threads_and_simd_change_nothing),
         cmocka_unit_test(long_work_can_be_cancelled),
+        cmocka_unit_test(a_narrow_peak_of_error_is_never_missed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

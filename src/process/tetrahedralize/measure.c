@@ -1,128 +1,184 @@
+// Branch and bound. Distance to a triangle is convex, so no point of a piece is further from a
+// surface than its corners are from any one triangle of it. Pieces are halved until that proves
+// them within the tolerance, or else hardly further than the furthest point that has been found.
 #include "process/tetrahedralize/measure.h"
 
 #include "base/parallel.h"
-#include "geometry/solid_rays.h"
+#include "geometry/distance.h"
 
-enum { BLOCK_SIZE = 2048, MAX_FINE_STEPS = 32, FINE_REACH = 3 };
+enum { BLOCK_SIZE = 512, FIRST_SAMPLES = 1024 };
 
-// A distance that is rounding error.
-static const double NEGLIGIBLE = 1e-12;
-// Shares of the tolerance: the distance at which a sample gets a closer look, and the step of that.
-static const double SUSPECT_SHARE = 0.42;
-static const double FINE_STEP = 0.4;
-static const double COAT_SLACK = 1.5;
-
-typedef struct measurement {
-    const hw_shape *shape;
-    const hw_mesh *boundary;
-    const hw_site *witnesses;
-    hw_bvh tree;   // Over the boundary.
-    double *worst; // For each block of its triangles.
-    double bound;
-    bool *is_far; // For each witness: it is past the bound.
-} measurement;
-
-typedef struct gauge {
-    const hw_shape *shape;
-    uint32_t wall_hint, sheet_hint;
-    double worst;
-} gauge;
-
-// A coat is meant to stand off by its radius.
-static double suspect_distance(const hw_shape *shape) {
-    return hw_max(SUSPECT_SHARE * shape->tolerance, COAT_SLACK * hw_coat_radius(shape));
-}
-
-static hw_nearest nearest_on_input(const gauge *g, hw_vec3 point) {
-    hw_nearest wall = hw_bvh_nearest(&g->shape->walls, point, INFINITY, g->wall_hint);
-    hw_nearest sheet =
-        hw_bvh_nearest(&g->shape->coats[HW_SHEET_COAT].bvh, point, wall.distance, g->sheet_hint);
-    return sheet.triangle == HW_NO_TRIANGLE ? wall : sheet;
-}
-
-// Returns whether the point is suspect. Most are no further than the worst so far, which is much
-// quicker to show than how far they are.
-static bool gauge_point(gauge *g, hw_vec3 point) {
-    double suspect = suspect_distance(g->shape);
-    double bound = hw_min(g->worst, suspect);
-    if (hw_bvh_within(&g->shape->walls, point, bound, &g->wall_hint) ||
-        hw_bvh_within(&g->shape->coats[HW_SHEET_COAT].bvh, point, bound, &g->sheet_hint)) {
-        return false;
-    }
-    double distance = nearest_on_input(g, point).distance;
-    g->worst = hw_max(g->worst, distance);
-    return distance > suspect;
-}
-
-static void gauge_finely(gauge *g, hw_vec3 a, hw_vec3 b, hw_vec3 c) {
-    double longest = hw_max(hw_distance(a, b), hw_max(hw_distance(b, c), hw_distance(c, a)));
-    int steps = (int)hw_min(longest / (FINE_STEP * g->shape->tolerance) + 1, MAX_FINE_STEPS);
-    for (int i = 1; i <= steps; i++) {
-        for (int j = 0; j <= i; j++) {
-            gauge_point(g, hw_lerp(a, hw_lerp(b, c, (double)j / i), (double)i / steps));
-        }
-    }
-}
-
-// Triangles come grouped by their first vertex, which is their lowest.
-static void measure_triangles(size_t begin, size_t end, void *user) {
-    const measurement *m = user;
-    const hw_mesh *boundary = m->boundary;
-    gauge g = {m->shape, HW_NO_TRIANGLE, HW_NO_TRIANGLE, NEGLIGIBLE};
-    for (size_t t = begin; t < end; t++) {
-        const uint32_t *v = boundary->triangles[t].v;
-        hw_vec3 a = boundary->vertices[v[0]];
-        hw_vec3 b = boundary->vertices[v[1]];
-        hw_vec3 c = boundary->vertices[v[2]];
-        bool is_suspect = (t == 0 || boundary->triangles[t - 1].v[0] != v[0]) && gauge_point(&g, a);
-        // An edge is left to the triangle in which it rises.
-        is_suspect |= gauge_point(&g, hw_lerp(a, b, 0.5));
-        is_suspect |= gauge_point(&g, hw_lerp(hw_lerp(a, b, 0.5), c, 1.0 / 3));
-        is_suspect |= v[1] < v[2] && gauge_point(&g, hw_lerp(b, c, 0.5));
-        if (is_suspect) {
-            gauge_finely(&g, a, b, c);
-        }
-    }
-    m->worst[begin / BLOCK_SIZE] = g.worst;
-}
-
-static hw_vec3 on_input(const hw_shape *shape, const hw_site *site) {
-    return hw_add_scaled(site->position, site->normals[0], -hw_layer_radius(shape, site->layer));
-}
-
-static void find_far_witnesses(size_t begin, size_t end, void *user) {
-    const measurement *m = user;
-    uint32_t hint = HW_NO_TRIANGLE;
-    for (size_t i = begin; i < end; i++) {
-        m->is_far[i] =
-            !hw_bvh_within(&m->tree, on_input(m->shape, &m->witnesses[i]), m->bound, &hint);
-    }
-}
+// How far a bound may overstate, as a share of the error or the tolerance.
+static const double SLACK = 0.03;
+// A piece is searched for its peak, even within the tolerance, if its centre is further than these
+// shares of the error so far, of the tolerance, and of the radius by which a coat stands off.
+static const double PEAK_SHARE = 0.6, LEAST_PEAK_SHARE = 0.25, COAT_SLACK = 1.5;
+// A tolerance is too fine to prove if the surface holds more squares of that side.
+static const double MAX_SQUARES = 2e6;
+// Along no edge or face that a modeller would draw.
+static const hw_vec3 RAY_DIRECTION = {0.5377, 0.6911, 0.4830};
 
 typedef HW_ARRAY(hw_vec3) point_list;
 
-// How far each point is outside the boundary.
-static double *measure_points(hw_arena *out, const measurement *m, const point_list *points) {
-    const int32_t *windings = hw_winding_numbers(out, m->boundary, points->items, points->count);
-    double *distances = HW_ALLOC_ZERO(out, double, points->count);
-    for (size_t i = 0; i < points->count; i++) {
-        if (windings[i] == 0) {
-            distances[i] =
-                hw_bvh_nearest(&m->tree, points->items[i], INFINITY, HW_NO_TRIANGLE).distance;
-        }
-    }
-    return distances;
+// What one block of triangles has found.
+typedef struct finding {
+    double furthest;   // Of the centres of pieces.
+    double proved;     // The greatest bound that is past the tolerance.
+    point_list missed; // Centres that are left out.
+} finding;
+
+typedef struct measurement {
+    const hw_mesh *from;
+    const hw_bvh *to[2];
+    bool to_solid; // The first tree encloses a solid, within which distances are zero.
+    double tolerance, least_peak, miss_bound;
+    finding whole;
+    finding *blocks;
+} measurement;
+
+typedef struct gauge {
+    const measurement *m;
+    hw_arena *out;
+    finding found;
+    uint32_t hints[2];
+    hw_vec3 witness[3]; // The triangle that was nearest last.
+    double witness_size;
+} gauge;
+
+typedef struct piece {
+    hw_vec3 corners[3];
+} piece;
+
+static double distance_to_witness(const gauge *g, hw_vec3 point) {
+    return hw_distance(point,
+                       hw_closest_on_triangle(point, g->witness[0], g->witness[1], g->witness[2]));
 }
 
-// Adds points of the input around one, along each axis.
-static void add_neighbours(hw_arena *out, const hw_shape *shape, point_list *points,
-                           hw_vec3 centre) {
-    gauge g = {shape, HW_NO_TRIANGLE, HW_NO_TRIANGLE};
-    for (int axis = 0; axis < 3; axis++) {
-        for (int step = -FINE_REACH; step <= FINE_REACH; step += step == -1 ? 2 : 1) {
-            double offset = step * FINE_STEP * shape->tolerance;
-            HW_PUSH(out, points,
-                    nearest_on_input(&g, hw_add_scaled(centre, hw_unit_axis(axis), offset)).point);
+// Stops at the first corner that is past `enough`.
+static double bound_by_witness(const gauge *g, const piece *p, double enough) {
+    double bound = g->witness_size < INFINITY ? 0 : INFINITY;
+    for (int k = 0; k < 3 && bound <= enough && bound < INFINITY; k++) {
+        bound = hw_max(bound, distance_to_witness(g, p->corners[k]));
+    }
+    return bound <= enough ? bound : INFINITY;
+}
+
+// Returns the distance.
+static double find_witness(gauge *g, hw_vec3 point) {
+    double distance = INFINITY;
+    for (int i = 0; i < 2 && g->m->to[i]; i++) {
+        hw_nearest nearest = hw_bvh_nearest(g->m->to[i], point, distance, g->hints[i]);
+        if (nearest.triangle != HW_NO_TRIANGLE) {
+            distance = nearest.distance;
+            g->hints[i] = nearest.triangle;
+            hw_longest_side_first(&g->m->to[i]->mesh, nearest.triangle, g->witness);
+            g->witness_size = hw_distance(g->witness[0], g->witness[1]);
+        }
+    }
+    return distance;
+}
+
+static bool is_inside(const measurement *m, hw_vec3 point) {
+    if (!m->to_solid) {
+        return false;
+    }
+    uint32_t hit = hw_bvh_cast(m->to[0], (hw_ray){point, RAY_DIRECTION, 0, INFINITY}).triangle;
+    return hit != HW_NO_TRIANGLE && hw_dot(hw_face_normal(&m->to[0]->mesh, hit), RAY_DIRECTION) > 0;
+}
+
+// A bound up to this hides no peak that matters.
+static double peak_ceiling(const gauge *g) {
+    return g->found.furthest + SLACK * hw_max(g->found.furthest, g->m->tolerance);
+}
+
+// Looks at the centre of a piece, and returns whether that settles all of it.
+static bool settle(gauge *g, const piece *p, hw_vec3 centre, double radius) {
+    const measurement *m = g->m;
+    double distance = find_witness(g, centre);
+    double bound =
+        hw_min(bound_by_witness(g, p, hw_max(m->tolerance, peak_ceiling(g))), distance + radius);
+    double peak = hw_max(m->least_peak, PEAK_SHARE * g->found.furthest);
+    if (distance > hw_min(hw_min(peak, g->found.furthest), m->miss_bound) && is_inside(m, centre)) {
+        bound = hw_min(bound, radius - distance);
+        distance = 0;
+    }
+    g->found.furthest = hw_max(g->found.furthest, distance);
+    if (bound > m->miss_bound && radius > m->miss_bound / 2) {
+        return false;
+    }
+    if (bound > hw_max(peak_ceiling(g), distance > peak ? 0 : m->tolerance)) {
+        return false;
+    }
+    if (distance > m->miss_bound) {
+        HW_PUSH(g->out, &g->found.missed, centre);
+    }
+    g->found.proved = hw_max(g->found.proved, bound > m->tolerance ? bound : 0);
+    return true;
+}
+
+// It ends because a piece no larger than the slack is always settled.
+static void gauge_piece(gauge *g, piece p) {
+    if (bound_by_witness(g, &p, hw_min(peak_ceiling(g), g->m->tolerance)) < INFINITY) {
+        return;
+    }
+    hw_vec3 centre = hw_lerp(hw_lerp(p.corners[0], p.corners[1], 0.5), p.corners[2], 1.0 / 3);
+    double radius = 0, longest = 0;
+    int first = 0;
+    for (int k = 0; k < 3; k++) {
+        double side = hw_distance_squared(p.corners[k], p.corners[(k + 1) % 3]);
+        first = side > longest ? k : first;
+        longest = hw_max(longest, side);
+        radius = hw_max(radius, hw_distance_squared(p.corners[k], centre));
+    }
+    radius = sqrt(radius);
+    // Among small triangles a large piece has no witness, and searching for one is waste.
+    bool is_too_large =
+        !g->m->to_solid && radius > g->witness_size / 2 + hw_max(g->m->tolerance, peak_ceiling(g));
+    if (is_too_large || !settle(g, &p, centre, radius)) {
+        hw_vec3 a = p.corners[first], b = p.corners[(first + 1) % 3],
+                apex = p.corners[(first + 2) % 3];
+        hw_vec3 middle = hw_lerp(a, b, 0.5);
+        gauge_piece(g, (piece){{a, middle, apex}});
+        gauge_piece(g, (piece){{middle, b, apex}});
+    }
+}
+
+static gauge begin_gauge(const measurement *m, hw_arena *out) {
+    return (gauge){
+        m, out, {m->whole.furthest}, {HW_NO_TRIANGLE, HW_NO_TRIANGLE}, .witness_size = INFINITY};
+}
+
+static void measure_block(hw_task *task, hw_arena *out, size_t index, void *user) {
+    (void)task;
+    const measurement *m = user;
+    gauge g = begin_gauge(m, out);
+    size_t end = hw_min_size((index + 1) * BLOCK_SIZE, m->from->triangle_count);
+    for (size_t t = index * BLOCK_SIZE; t < end; t++) {
+        gauge_piece(&g, (piece){{hw_corner(m->from, t, 0), hw_corner(m->from, t, 1),
+                                 hw_corner(m->from, t, 2)}});
+    }
+    m->blocks[index] = g.found;
+}
+
+static void measure_from(hw_arena *arena, measurement *m, const hw_mesh *from) {
+    // These give every block a first error, below which it need not look.
+    gauge first = begin_gauge(m, arena);
+    for (size_t t = 0; t < from->triangle_count; t += from->triangle_count / FIRST_SAMPLES + 1) {
+        hw_vec3 point = hw_lerp(hw_corner(from, t, 0), hw_corner(from, t, 1), 0.5);
+        double distance = find_witness(&first, point);
+        if (distance > m->whole.furthest && !is_inside(m, point)) {
+            m->whole.furthest = distance;
+        }
+    }
+    size_t count = (from->triangle_count + BLOCK_SIZE - 1) / BLOCK_SIZE;
+    m->from = from;
+    m->blocks = HW_ALLOC(arena, finding, count);
+    hw_parallel_for(hw_arena_task(arena), arena, count, measure_block, m);
+    for (const finding *block = m->blocks; block < m->blocks + count; block++) {
+        m->whole.furthest = hw_max(m->whole.furthest, block->furthest);
+        m->whole.proved = hw_max(m->whole.proved, block->proved);
+        for (size_t i = 0; i < block->missed.count; i++) {
+            HW_PUSH(arena, &m->whole.missed, block->missed.items[i]);
         }
     }
 }
@@ -132,53 +188,31 @@ static bool mark_triangle(uint32_t triangle, void *user) {
     return true;
 }
 
-static double measure_left_out(hw_arena *scratch, const measurement *m, point_list far,
-                               double bound, bool *missed) {
-    const hw_shape *shape = m->shape;
-    double worst = 0;
-    for (int look = 0; look < 2; look++) {
-        const double *distances = measure_points(scratch, m, &far);
-        point_list closer = {0};
-        for (size_t i = 0; i < far.count; i++) {
-            hw_vec3 point = far.items[i];
-            worst = hw_max(worst, distances[i]);
-            if (distances[i] > bound) {
-                hw_bvh_visit_box(&shape->walls, hw_box_expand((hw_box){point, point}, bound / 2),
-                                 mark_triangle, missed);
-            } else if (look == 0 && distances[i] > suspect_distance(shape)) {
-                add_neighbours(scratch, shape, &closer, point);
-            }
-        }
-        far = closer;
-    }
-    return worst;
-}
-
 double hw_measure_tet_error(hw_task *task, const hw_shape *shape, const hw_mesh *boundary,
-                            const hw_sites *witnesses, double bound, bool *missed) {
+                            double tolerance, double bound, bool *missed) {
     hw_arena *scratch = hw_scratch_begin(task);
-    size_t blocks = (boundary->triangle_count + BLOCK_SIZE - 1) / BLOCK_SIZE;
-    measurement m = {shape,
-                     boundary,
-                     witnesses->items,
-                     hw_bvh_build(scratch, boundary),
-                     HW_ALLOC(scratch, double, blocks),
-                     .is_far = HW_ALLOC(scratch, bool, witnesses->count)};
     hw_progress(task, "tetrahedralize", 0.9);
-    hw_parallel_ranges(task, boundary->triangle_count, BLOCK_SIZE, measure_triangles, &m);
-    double worst = 0;
-    for (size_t block = 0; block < blocks; block++) {
-        worst = hw_max(worst, m.worst[block]);
+    const hw_bvh *sheets = &shape->coats[HW_SHEET_COAT].bvh;
+    tolerance = hw_max(tolerance, sqrt(hw_mesh_area(&shape->solid.mesh) / MAX_SQUARES));
+    measurement m = {.to = {&shape->walls, sheets},
+                     .tolerance = tolerance,
+                     .least_peak =
+                         hw_max(LEAST_PEAK_SHARE * tolerance, COAT_SLACK * hw_coat_radius(shape)),
+                     .miss_bound = INFINITY};
+    measure_from(scratch, &m, boundary);
+
+    hw_bvh tree = hw_bvh_build(scratch, boundary);
+    m.to[0] = &tree;
+    m.to[1] = NULL;
+    m.to_solid = true;
+    m.miss_bound = hw_max(bound, tolerance);
+    measure_from(scratch, &m, &shape->walls.mesh);
+    measure_from(scratch, &m, &sheets->mesh);
+    for (size_t i = 0; i < m.whole.missed.count; i++) {
+        hw_box around = {m.whole.missed.items[i], m.whole.missed.items[i]};
+        hw_bvh_visit_box(&shape->walls, hw_box_expand(around, m.miss_bound / 2), mark_triangle,
+                         missed);
     }
-    m.bound = hw_min(worst, suspect_distance(shape));
-    hw_parallel_ranges(task, witnesses->count, BLOCK_SIZE, find_far_witnesses, &m);
-    point_list far = {0};
-    for (size_t i = 0; i < witnesses->count; i++) {
-        if (m.is_far[i]) {
-            HW_PUSH(scratch, &far, on_input(shape, &witnesses->items[i]));
-        }
-    }
-    worst = hw_max(worst, measure_left_out(scratch, &m, far, bound, missed));
     hw_scratch_end(scratch);
-    return worst;
+    return hw_max(m.whole.furthest, m.whole.proved);
 }

@@ -4,11 +4,13 @@
 
 #include "process/tetrahedralize/shape.h"
 
-// The further of: `boundary` from the input, and the input from what `boundary` encloses. Both are
-// sampled, the second at the witnesses, and more finely wherever a sample is near to the tolerance.
+// The further of: `boundary` from the input, and the input from what `boundary` encloses. No point
+// of either is further than the greater of the result and `tolerance`, which counts as no less than
+// about a thousandth of the root of the area.
+//
 // Triangles of the walls around a point that is left out by more than `bound` are marked in
 // `missed`.
 double hw_measure_tet_error(hw_task *task, const hw_shape *shape, const hw_mesh *boundary,
-                            const hw_sites *witnesses, double bound, bool *missed);
+                            double tolerance, double bound, bool *missed);
 
 #endif

@@ -41,8 +41,6 @@ static const double TETS_PER_CUBE = 6;
 static const double LEAST_TETS_PER_VERTEX = 2.5;
 // The edge length, over the cube root of `maxvolume`, at which few elements are too large.
 static const double SIZE_PER_VOLUME = 1.3;
-// The error is measured at samples, and so must leave some of the tolerance to what lies between.
-static const double MEASURED_SHARE = 0.9;
 // How far the corner of a coat sticks out, and the share of the tolerance that is set aside for it.
 static const double CORNER_PER_RADIUS = 1.8;
 static const double COAT_SHARE = 0.75;
@@ -193,7 +191,7 @@ static void coat_thin_walls(job *j) {
 // A coat that was asked for, or that the number of elements calls for, is not held against it.
 static double error_bound(const job *j) {
     double corner = CORNER_PER_RADIUS * hw_coat_radius(&j->shape);
-    return MEASURED_SHARE * j->allowed_error + hw_max(0, corner - COAT_SHARE * j->allowed_error);
+    return j->allowed_error + hw_max(0, corner - COAT_SHARE * j->allowed_error);
 }
 
 static double witness_step(const job *j) {
@@ -240,8 +238,8 @@ static bool try_filling(job *j, hw_arena *out, attempt *result) {
         hw_restore_volume(task, &result->mesh, &result->boundary, &shape->walls, j->volume,
                           j->bounds);
     }
-    result->error =
-        hw_measure_tet_error(task, shape, &result->boundary, &witnesses, error_bound(j), j->coated);
+    result->error = hw_measure_tet_error(task, shape, &result->boundary,
+                                         j->options->tet.tet_tolerance, error_bound(j), j->coated);
     return true;
 }
 

@@ -6,7 +6,7 @@
 #include "hullwright/options.h"
 
 // Part of the cache key. Raise it when the result for some input changes.
-enum { HW_TETRAHEDRALIZE_VERSION = 1 };
+enum { HW_TETRAHEDRALIZE_VERSION = 2 };
 
 // Give it the original triangles, which it repairs and embeds. It reads `options->tet` and
 // `options->repair.shell_thickness`.

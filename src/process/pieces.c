@@ -1,4 +1,4 @@
-#include "process/decimate_blocks.h"
+#include "process/pieces.h"
 
 #include "base/map.h"
 #include "base/parallel.h"
@@ -105,6 +105,7 @@ static piece cut_piece(hw_arena *out, const hw_mesh *whole, size_t begin, size_t
 typedef struct block_result {
     piece kept;
     double error;
+    bool has_survivors;
 } block_result;
 
 typedef struct block_job {
@@ -147,7 +148,7 @@ static void reduce_block(hw_task *task, hw_arena *out, size_t index, void *user)
         pinned[v] = job->numbers[block.sources[v]] == SHARED;
     }
     hw_reduction reduced = job->reduce(scratch, &block.mesh, pinned, job->user);
-    for (size_t v = 0; v < count; v++) {
+    for (size_t v = 0; reduced.survivors && v < count; v++) {
         if (!pinned[v]) {
             job->survivors[block.sources[v]] = block.sources[reduced.survivors[v]];
         }
@@ -158,7 +159,8 @@ static void reduce_block(hw_task *task, hw_arena *out, size_t index, void *user)
     for (size_t v = 0; v < kept.mesh.vertex_count; v++) {
         sources[v] = block.sources[sources[v]];
     }
-    job->results[index] = (block_result){kept, reduced.surface.error_metres};
+    job->results[index] =
+        (block_result){kept, reduced.surface.error_metres, reduced.survivors != NULL};
 }
 
 static hw_reduction join_blocks(hw_arena *out, hw_arena *scratch, const block_job *job) {
@@ -184,17 +186,19 @@ static hw_reduction join_blocks(hw_arena *out, hw_arena *scratch, const block_jo
             *next++ = numbers[kept->sources[hw_tail(&kept->mesh, h)]];
         }
     }
-    for (size_t v = 0; v < job->sorted.vertex_count; v++) {
-        job->survivors[v] = numbers[job->survivors[v]];
+    uint32_t *survivors = job->results->has_survivors ? job->survivors : NULL;
+    for (size_t v = 0; survivors && v < job->sorted.vertex_count; v++) {
+        survivors[v] = numbers[survivors[v]];
     }
     hw_mesh joined = {vertices, vertex_count, (const hw_triangle *)corners, triangle_count};
-    return (hw_reduction){{joined, error}, job->survivors};
+    return (hw_reduction){{joined, error}, survivors};
 }
 
-hw_reduction hw_reduce_blocks(hw_arena *out, const hw_mesh *mesh, size_t count, hw_block_fn *reduce,
+hw_reduction hw_reduce_blocks(hw_arena *out, const hw_mesh *mesh, hw_block_fn *reduce,
                               const void *user) {
     hw_task *task = hw_arena_task(out);
     hw_arena *scratch = hw_scratch_begin(task);
+    size_t count = hw_count_blocks(mesh);
     block_job job = {.sorted = sort_along_curve(scratch, mesh, count),
                      .count = count,
                      .reduce = reduce,
@@ -243,34 +247,34 @@ hw_part_groups hw_group_parts(hw_arena *out, const hw_mesh *mesh, size_t least_t
 
 typedef struct group_job {
     const hw_part_groups *groups;
-    hw_group_fn *reduce;
+    hw_group_fn *remake;
     const void *user;
     uint32_t *numbers; // For cut_piece.
     hw_mesh *meshes;
     double *errors;
 } group_job;
 
-static void reduce_group(hw_task *task, hw_arena *out, size_t index, void *user) {
+static void remake_group(hw_task *task, hw_arena *out, size_t index, void *user) {
     const group_job *job = user;
     hw_arena *scratch = hw_scratch_begin(task);
     const size_t *starts = job->groups->starts + index;
     piece group = cut_piece(scratch, &job->groups->sorted, starts[0], starts[1], job->numbers);
-    hw_surface reduced = job->reduce(scratch, &group.mesh, job->user);
-    job->meshes[index] = hw_mesh_compact(out, &reduced.mesh);
-    job->errors[index] = reduced.error_metres;
+    hw_surface remade = job->remake(scratch, &group.mesh, job->user);
+    job->meshes[index] = hw_mesh_compact(out, &remade.mesh);
+    job->errors[index] = remade.error_metres;
 }
 
-hw_surface hw_reduce_groups(hw_arena *out, const hw_part_groups *groups, hw_group_fn *reduce,
+hw_surface hw_remake_groups(hw_arena *out, const hw_part_groups *groups, hw_group_fn *remake,
                             const void *user) {
     hw_task *task = hw_arena_task(out);
     hw_arena *scratch = hw_scratch_begin(task);
     group_job job = {groups,
-                     reduce,
+                     remake,
                      user,
                      hw_alloc_indices(scratch, groups->sorted.vertex_count),
                      HW_ALLOC(scratch, hw_mesh, groups->count),
                      HW_ALLOC(scratch, double, groups->count)};
-    hw_parallel_for(task, scratch, groups->count, reduce_group, &job);
+    hw_parallel_for(task, scratch, groups->count, remake_group, &job);
     hw_surface joined = {hw_mesh_concatenate(out, job.meshes, groups->count), 0};
     for (size_t i = 0; i < groups->count; i++) {
         joined.error_metres = hw_max(joined.error_metres, job.errors[i]);
