@@ -194,6 +194,24 @@ static void *run_worker(void *user) {
     return NULL;
 }
 
+// Linux may queue a new thread behind its creator, and take milliseconds to notice. This moves it
+// to another core, and leaves it free to go anywhere from there.
+static void move_off_this_core(pthread_t worker) {
+#ifdef __linux__
+    cpu_set_t allowed;
+    int own = sched_getcpu();
+    if (own >= 0 && sched_getaffinity(0, sizeof allowed, &allowed) == 0) {
+        cpu_set_t others = allowed;
+        CPU_CLR(own, &others);
+        if (pthread_setaffinity_np(worker, sizeof others, &others) == 0) {
+            pthread_setaffinity_np(worker, sizeof allowed, &allowed);
+        }
+    }
+#else
+    (void)worker;
+#endif
+}
+
 // A thread that the system refuses only costs speed.
 static void start_pool(hw_task *task) {
     hw_context *context = task->context;
@@ -211,7 +229,7 @@ static void start_pool(hw_task *task) {
     pthread_attr_setstacksize(&attributes, STACK_SIZE);
     while (pool->worker_count < wanted && pthread_create(&pool->workers[pool->worker_count],
                                                          &attributes, run_worker, context) == 0) {
-        pool->worker_count++;
+        move_off_this_core(pool->workers[pool->worker_count++]);
     }
     pthread_attr_destroy(&attributes);
 }
