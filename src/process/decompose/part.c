@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "geometry/large_hull.h"
 #include "process/decompose/reach.h"
 
 // Three planes meet at each corner, so two corners that share two planes are the ends of an edge.
@@ -234,7 +235,7 @@ hw_part hw_copy_part(hw_arena *out, const hw_part *part) {
 hw_fitted_hull hw_cover_points(hw_arena *out, const hw_problem *problem, const hw_vec3 *points,
                                size_t count) {
     if (!problem->boxes) {
-        return hw_fit_hull(out, points, count, problem->hull_limits);
+        return hw_fit_large_hull(out, points, count, problem->hull_limits);
     }
     hw_box box = hw_point_bounds(points, count);
     double least = problem->hull_limits.min_thickness;

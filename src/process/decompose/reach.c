@@ -53,7 +53,6 @@ static hw_nearest nearest_surface(survey *s, hw_vec3 point) {
     if (nearest.triangle < space->solid.cap_count && nearest.distance > CAP_REACH * s->limit &&
         !hw_is_inside(space, point)) {
         nearest = hw_bvh_nearest(&space->input_bvh, point, INFINITY, HW_NO_TRIANGLE);
-        nearest.triangle += (uint32_t)space->solid.cap_count;
     }
     return nearest;
 }

@@ -348,10 +348,9 @@ static void place_probes(hw_arena *out, hw_space *space, double threshold) {
 static void prepare(hw_task *task, hw_arena *out, size_t step, void *user) {
     const mapping *map = user;
     hw_space *space = map->space;
-    hw_mesh input = hw_solid_original(&space->solid);
     if (step == 0) {
-        space->bvh = hw_bvh_build(out, &space->solid.mesh);
-        space->input_bvh = space->solid.cap_count ? hw_bvh_build(out, &input) : space->bvh;
+        space->bvh = hw_bvh_build_with_back(out, &space->solid.mesh, space->solid.cap_count,
+                                            &space->input_bvh);
     } else if (step == 1) {
         seed_surface(task, space, map->sites);
     } else {
