@@ -13,7 +13,7 @@ enum {
     RELAX_STEPS = 16,
     BATCH_SIZE = 1 << 18,
     RELAX_BLOCK = 2048,
-    BYTES_PER_PARTICLE = 140,
+    BYTES_PER_PARTICLE = 160,
     LANES = 8,
     CHART_CELLS = 3, // Of the grid, along a side of one of the chart's.
 };
@@ -192,6 +192,7 @@ typedef struct particle {
     // In particle sizes, no wall is nearer than this. It is -INFINITY once one is known to be near.
     float clearance;
     uint32_t cell;
+    uint32_t wall; // The triangle that was nearest last.
 } particle;
 
 typedef struct relaxation {
@@ -280,7 +281,7 @@ static hw_nearest find_wall(const relaxation *x, particle *p) {
         p->clearance = is_near ? -INFINITY : WIDE_REACH;
     }
     return p->clearance < WALL_REACH
-               ? hw_bvh_nearest(&x->region->walls, p->position, WALL_REACH * size, HW_NO_TRIANGLE)
+               ? hw_bvh_nearest(&x->region->walls, p->position, WALL_REACH * size, p->wall)
                : (hw_nearest){HW_NO_TRIANGLE, WALL_REACH * size};
 }
 
@@ -311,10 +312,11 @@ static void relax_range(size_t begin, size_t end, void *user) {
     const relaxation *x = user;
     for (size_t i = begin; i < end; i++) {
         particle p = x->sorted[i];
-        hw_vec3 moved = relax_particle(x, i, find_wall(x, &p));
+        hw_nearest wall = find_wall(x, &p);
+        hw_vec3 moved = relax_particle(x, i, wall);
         double way = hw_distance(moved, p.position) / x->region->particle_size;
         x->moved[i] =
-            (particle){moved, p.clearance - (float)way, (uint32_t)cell_of(&x->cells, moved)};
+            (particle){moved, p.clearance - (float)way, (uint32_t)cell_of(&x->cells, moved), wall.triangle};
     }
 }
 
@@ -340,7 +342,7 @@ static void relax(hw_task *task, const region *r, point_list points) {
         x.axes[axis] = HW_ALLOC_ZERO(scratch, float, points.count + LANES);
     }
     for (size_t i = 0; i < points.count; i++) {
-        x.moved[i] = (particle){points.items[i], 0, (uint32_t)cell_of(&x.cells, points.items[i])};
+        x.moved[i] = (particle){points.items[i], 0, (uint32_t)cell_of(&x.cells, points.items[i]), HW_NO_TRIANGLE};
     }
     for (int step = 0; step < RELAX_STEPS; step++) {
         hw_progress(task, "relax", (double)step / RELAX_STEPS);

@@ -18,6 +18,10 @@ static const double FEW_BURIED = 0.05;
 static const double NEEDLE_SHARE = 1e-4;
 static const double OUTER_LAYER_SHARE = 0.02;
 
+// Triangles with sides below this share of the step crowd into one cell, so few of them are tried.
+static const double SPECK_SHARE = 0.2;
+enum { SPECK_STRIDE = 7 };
+
 typedef struct scatter {
     hw_arena *out, *scratch;
     const hw_shape *shape;
@@ -123,6 +127,12 @@ static void scatter_on_triangle(scatter *s, hw_layer layer, uint32_t triangle, d
     }
 }
 
+static bool is_speck(const hw_mesh *mesh, uint32_t triangle, double step) {
+    hw_vec3 first = hw_corner(mesh, triangle, 0);
+    return hw_distance_squared(first, hw_corner(mesh, triangle, 1)) + hw_distance_squared(first, hw_corner(mesh, triangle, 2)) <
+           SPECK_SHARE * SPECK_SHARE * step * step;
+}
+
 hw_sites hw_scatter_sites(hw_arena *out, const hw_shape *shape, double step) {
     hw_task *task = hw_arena_task(out);
     scatter s = {out, hw_scratch_begin(task), shape, step};
@@ -134,6 +144,9 @@ hw_sites hw_scatter_sites(hw_arena *out, const hw_shape *shape, double step) {
         for (uint32_t t = 0; t < hw_layer_mesh(shape, layer)->triangle_count; t++) {
             if (t % CANCEL_INTERVAL == 0) {
                 hw_check_cancel(task);
+            }
+            if (t % SPECK_STRIDE != 0 && is_speck(hw_layer_mesh(shape, layer), t, step)) {
+                continue;
             }
             scatter_on_triangle(&s, layer, t, 1);
             if (layer == HW_SHEET_COAT) {
