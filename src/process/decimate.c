@@ -48,7 +48,8 @@ enum { GROUP_TRIANGLES = 1024, TETRAHEDRON = 4 };
 typedef struct goal {
     size_t target;
     double max_error;
-    double size; // The longest side of the whole mesh.
+    double size;    // The longest side of the whole mesh.
+    double spacing; // Of the samples that measure the error.
 } goal;
 
 typedef struct attempt {
@@ -61,11 +62,8 @@ typedef struct attempt {
 
 static hw_deviation_query make_query(goal wanted) {
     double limit = SAMPLING_MARGIN * wanted.max_error;
-    return (hw_deviation_query){.least = hw_min(limit, ERROR_SHARES[0] * wanted.size),
-                                .limit = limit,
-                                .spacing =
-                                    hw_clamp(SPACING_RATIO * limit, FINEST_SPACING * wanted.size,
-                                             COARSEST_SPACING * wanted.size)};
+    return (hw_deviation_query){hw_min(limit, ERROR_SHARES[0] * wanted.size), limit,
+                                wanted.spacing};
 }
 
 static void measure(hw_arena *arena, attempt *made, const hw_bvh *input, goal wanted) {
@@ -170,7 +168,8 @@ static hw_surface reduce_in_stages(hw_arena *arena, const hw_mesh *input, const 
         before = mesh.triangle_count;
         hw_progress(hw_arena_task(arena), "decimate",
                     1 - (double)before / (double)input->triangle_count);
-        goal share = {0, BLOCK_ERROR_SHARE * (wanted.max_error - spent), wanted.size};
+        goal share = {0, BLOCK_ERROR_SHARE * (wanted.max_error - spent), wanted.size,
+                      wanted.spacing};
         hw_surface reduced =
             hw_reduce_blocks(arena, &mesh, reduce_block_within_error, &share).surface;
         mesh = reduced.mesh;
@@ -185,7 +184,7 @@ static hw_surface reduce_in_stages(hw_arena *arena, const hw_mesh *input, const 
 static hw_surface simplify_within_error(hw_arena *arena, const hw_mesh *mesh, goal wanted) {
     hw_part_groups groups = hw_group_parts(arena, mesh, GROUP_TRIANGLES);
     if (groups.count > 1 && TETRAHEDRON * groups.part_count >= wanted.target) {
-        goal utmost = {0, wanted.max_error, wanted.size};
+        goal utmost = {0, wanted.max_error, wanted.size, wanted.spacing};
         hw_surface reduced = hw_remake_groups(arena, &groups, reduce_in_stages, &utmost);
         if (reduced.mesh.triangle_count >= wanted.target) {
             return reduced;
@@ -285,12 +284,14 @@ hw_surface hw_simplify(hw_task *task, hw_arena *out, const hw_mesh *welded, size
         return (hw_surface){hw_mesh_copy(out, welded), 0};
     }
     hw_arena *scratch = hw_scratch_begin(task);
-    goal wanted = {target, max_error,
-                   hw_longest_side(hw_point_bounds(welded->vertices, welded->vertex_count))};
+    double size = hw_longest_side(hw_point_bounds(welded->vertices, welded->vertex_count));
+    goal wanted = {target, max_error, size,
+                   hw_clamp(SPACING_RATIO * SAMPLING_MARGIN * max_error, FINEST_SPACING * size,
+                            COARSEST_SPACING * size)};
     hw_surface reduced = isinf(max_error) ? simplify_to_count(scratch, welded, wanted)
                                           : simplify_within_error(scratch, welded, wanted);
     // Parts that touch may have been given the same corners.
-    double parting = hw_min(HW_PARTING * wanted.size, (1 - SAMPLING_MARGIN) * max_error / 4);
+    double parting = hw_min(HW_PARTING * size, (1 - SAMPLING_MARGIN) * max_error / 4);
     hw_surface result = hw_part_twins(out, &reduced.mesh, parting);
     result.error_metres += reduced.error_metres;
     hw_scratch_end(scratch);

@@ -1,8 +1,9 @@
 #include "process/tetrahedralize/shape.h"
 
+#include "base/parallel.h"
 #include <string.h>
 
-enum { MAX_LAYERS_OF_WALL = 16, CREASE_PROBES = 3, TRIANGLES_PER_QUERY = 32 };
+enum { MAX_LAYERS_OF_WALL = 16, CREASE_PROBES = 3, COAT_BLOCK = 1024, TRIANGLES_PER_QUERY = 32 };
 
 // Sites this many thicknesses apart give a wall dihedrals of about 20 degrees, which leaves enough
 // room to reach the usual bound.
@@ -62,6 +63,7 @@ typedef struct gathering {
     const hw_mesh *walls;
     bool *seen;
     HW_ARRAY(hw_triangle) triangles;
+    size_t visits;
 } gathering;
 
 static bool gather_triangle(uint32_t triangle, void *user) {
@@ -70,6 +72,7 @@ static bool gather_triangle(uint32_t triangle, void *user) {
         g->seen[triangle] = true;
         HW_PUSH(g->arena, &g->triangles, g->walls->triangles[triangle]);
     }
+    g->visits++;
     return true;
 }
 
@@ -85,6 +88,10 @@ static uint8_t *inside_walls(hw_arena *out, const hw_shape *shape, const hw_vec3
     for (size_t i = 0; i < count; i++) {
         hw_box line = {{-INFINITY, points[i].y, points[i].z}, {INFINITY, points[i].y, points[i].z}};
         hw_bvh_visit_box(&shape->walls, line, gather_triangle, &g);
+        // Where many parts are in line, gathering costs more than the pass that it saves.
+        if (g.visits > walls->triangle_count / 2) {
+            return hw_solid_inside_points(out, &shape->solid, points, count);
+        }
     }
     hw_solid in_line = {
         {walls->vertices, walls->vertex_count, g.triangles.items, g.triangles.count},
@@ -92,15 +99,30 @@ static uint8_t *inside_walls(hw_arena *out, const hw_shape *shape, const hw_vec3
     return hw_solid_inside_points(out, &in_line, points, count);
 }
 
+typedef struct coat_search {
+    const hw_shape *shape;
+    const hw_vec3 *points;
+    uint8_t *inside;
+} coat_search;
+
+static void add_coated(size_t begin, size_t end, void *user) {
+    const coat_search *s = user;
+    for (int layer = 0; layer < HW_BARE; layer++) {
+        const hw_coat *coat = &s->shape->coats[layer];
+        uint32_t hint = HW_NO_TRIANGLE;
+        for (size_t i = begin; coat->bvh.mesh.triangle_count > 0 && i < end; i++) {
+            s->inside[i] =
+                s->inside[i] || hw_bvh_within(&coat->bvh, s->points[i], coat->radius, &hint);
+        }
+    }
+}
+
 uint8_t *hw_shape_inside(hw_arena *out, const hw_shape *shape, const hw_vec3 *points,
                          size_t count) {
     uint8_t *inside = inside_walls(out, shape, points, count);
-    for (int layer = 0; layer < HW_BARE; layer++) {
-        const hw_coat *coat = &shape->coats[layer];
-        uint32_t hint = HW_NO_TRIANGLE;
-        for (size_t i = 0; coat->bvh.mesh.triangle_count > 0 && i < count; i++) {
-            inside[i] = inside[i] || hw_bvh_within(&coat->bvh, points[i], coat->radius, &hint);
-        }
+    if (hw_coat_radius(shape) > 0) {
+        hw_parallel_ranges(hw_arena_task(out), count, COAT_BLOCK, add_coated,
+                           &(coat_search){shape, points, inside});
     }
     hw_check_cancel(hw_arena_task(out));
     return inside;
