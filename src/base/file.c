@@ -4,15 +4,18 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <iconv.h>
+#include <stdatomic.h>
 #include <strings.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/parallel.h"
 #include "base/text.h"
 
 // A smaller file is copied in less time than a mapping takes to make and undo.
 enum { LEAST_MAPPED_SIZE = 1 << 17 };
+enum { READ_SIZE = 8 << 20, SHRANK = -1 };
 
 static _Noreturn void fail_to_read(hw_task *task, const char *path, const char *reason) {
     hw_set_subject(task, path);
@@ -60,19 +63,34 @@ static int open_regular_file(hw_arena *scratch, const char *path, size_t *size) 
     return descriptor;
 }
 
-static hw_bytes read_all(hw_arena *out, const char *path, int descriptor, size_t size) {
-    hw_task *task = hw_arena_task(out);
-    char *data = HW_ALLOC(out, char, size + HW_FILE_PADDING);
-    for (size_t done = 0; done < size;) {
-        ssize_t count = read(descriptor, data + done, size - done);
+typedef struct reading {
+    int descriptor;
+    char *data;
+    atomic_int error; // An errno, or SHRANK.
+} reading;
+
+static void read_range(size_t begin, size_t end, void *user) {
+    reading *job = user;
+    while (begin < end && !job->error) {
+        ssize_t count = pread(job->descriptor, job->data + begin, end - begin, (off_t)begin);
         if (count > 0) {
-            done += (size_t)count;
+            begin += (size_t)count;
         } else if (count == 0 || errno != EINTR) {
-            fail_to_read(task, path, count ? strerror(errno) : "it shrank while it was read");
+            job->error = count ? errno : SHRANK;
         }
     }
-    memset(data + size, 0, HW_FILE_PADDING);
-    return (hw_bytes){data, size};
+}
+
+static hw_bytes read_all(hw_arena *out, const char *path, int descriptor, size_t size) {
+    hw_task *task = hw_arena_task(out);
+    reading job = {descriptor, HW_ALLOC(out, char, size + HW_FILE_PADDING)};
+    hw_parallel_ranges(task, size, READ_SIZE, read_range, &job);
+    if (job.error) {
+        fail_to_read(task, path,
+                     job.error == SHRANK ? "it shrank while it was read" : strerror(job.error));
+    }
+    memset(job.data + size, 0, HW_FILE_PADDING);
+    return (hw_bytes){job.data, size};
 }
 
 static void unmap(void *mapping) {
