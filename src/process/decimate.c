@@ -38,9 +38,9 @@ enum { LEAST_BOUNDED_TRIANGLES = 8 * HW_BLOCK_TRIANGLES };
 static const double BLOCK_ERROR_SHARE = 0.1;
 // To a count, it is done for this many triangles or more, and leaves a multiple of the target.
 enum { LEAST_ROUGH_TRIANGLES = 4096, ROUGH_SURPLUS = 4 };
-// Such a block may stray by this many longest sides, over the target. That is under half of what
-// the target costs a rounded shape.
-static const double ROUGH_ERROR_SIDES = 3;
+// Such a block may stray by this many longest sides, over the target. That is about a quarter
+// of what the target costs a rounded shape.
+static const double ROUGH_ERROR_SIDES = 1.5;
 // Parts are reduced apart, in groups of about this size, when the target is no more than a
 // tetrahedron for each.
 enum { GROUP_TRIANGLES = 1024, TETRAHEDRON = 4 };

@@ -11,13 +11,9 @@
 #include "geometry/flat_triangle.h"
 
 enum { LANES = 8, CLUSTERS_PER_BLOCK = 128, PROBES_PER_BLOCK = 256 };
-enum {
-    ROUNDS = 3,
-    SWEEPS = 8,
-    MAX_HALVINGS = 3,
-    MAX_EDGE_PROBES = 8,
-    EDGE_SAMPLES_PER_TRIANGLE = 4
-};
+// Further rounds are cheap, and pay, while the gaps that they find are only a few outliers.
+enum { ROUNDS = 3, MAX_ROUNDS = 6, VERTICES_PER_OUTLIER = 4 };
+enum { SWEEPS = 8, MAX_HALVINGS = 3, MAX_EDGE_PROBES = 8, EDGE_SAMPLES_PER_TRIANGLE = 4 };
 
 // Shares of the widest gap: what each round aims for, and the gaps that are looked for.
 static const double AIM_SHARES[ROUNDS] = {0.68, 0.73, 0.78}, WATCH_SHARE = 0.65;
@@ -25,6 +21,8 @@ static const double AIM_SHARES[ROUNDS] = {0.68, 0.73, 0.78}, WATCH_SHARE = 0.65;
 static const double SPACING = 0.55;
 // Of probes, beside the gaps that are looked for.
 static const double LEAST_SPACING = 2.5;
+// Of the way to the next probe.
+static const double FIRST_STRIDE = 0.4;
 // How far a round may turn a triangle.
 static const double LEAST_COSINE = 0.5;
 // Of the longest side: an error that is only the rounding of floats.
@@ -55,7 +53,8 @@ typedef struct packet {
 // A point of the mesh at which the distance to the input is taken.
 typedef struct probe {
     uint32_t triangle, hint;
-    float weights[2];
+    hw_vec3 weights;
+    hw_vec3 stride; // In weights, to either side, where no other probe is.
     hw_vec3 anchor; // A point of the triangle `hint`.
 } probe;
 
@@ -180,10 +179,24 @@ static void search_cluster(search *s, uint32_t vertex) {
     }
 }
 
+// Moves a probe to one side if the gap is wider there. The next step is half as long.
+static hw_nearest climb(const fitter *f, probe *p, hw_nearest nearest) {
+    for (int side = -1; side <= 1 && hw_length_squared(p->stride) > 0; side += 2) {
+        hw_vec3 weights = hw_add_scaled(p->weights, p->stride, side);
+        hw_vec3 point = point_in(f, p->triangle, weights);
+        if (!hw_bvh_within(f->input, point, nearest.distance, &(uint32_t){nearest.triangle})) {
+            nearest = hw_bvh_nearest(f->input, point, INFINITY, nearest.triangle);
+            p->weights = weights;
+            break;
+        }
+    }
+    p->stride = hw_scale(p->stride, 0.5);
+    return nearest;
+}
+
 static void search_probe(search *s, probe *p) {
     const fitter *f = s->fit;
-    hw_vec3 weights = {1.0 - p->weights[0] - p->weights[1], p->weights[0], p->weights[1]};
-    hw_vec3 point = point_in(f, p->triangle, weights);
+    hw_vec3 point = point_in(f, p->triangle, p->weights);
     if (hw_distance_squared(point, p->anchor) <= s->watched * s->watched) {
         return;
     }
@@ -194,10 +207,10 @@ static void search_probe(search *s, probe *p) {
             hw_closest_on_triangle(point, hw_corner(input, p->hint, 0),
                                    hw_corner(input, p->hint, 1), hw_corner(input, p->hint, 2));
     } else {
-        hw_nearest nearest = hw_bvh_nearest(f->input, point, INFINITY, p->hint);
+        hw_nearest nearest = climb(f, p, hw_bvh_nearest(f->input, point, INFINITY, p->hint));
         p->hint = nearest.triangle;
         p->anchor = nearest.point;
-        report_gap(s, (gap){p->triangle, (float)nearest.distance, weights, nearest.point});
+        report_gap(s, (gap){p->triangle, (float)nearest.distance, p->weights, nearest.point});
     }
     s->hint = p->hint;
 }
@@ -366,14 +379,19 @@ static void gather_clusters(fitter *f, const hw_fit_input *input, const uint32_t
     }
 }
 
-// The point `along` a half-edge, drawn `inward` towards the apex.
-static void add_probe(fitter *f, uint32_t h, double along, double inward) {
-    double weights[3];
-    weights[h % 3] = (1 - along) * (1 - inward);
-    weights[hw_next_edge(h) % 3] = along * (1 - inward);
-    weights[hw_previous_edge(h) % 3] = inward;
-    HW_PUSH(f->arena, &f->probes,
-            (probe){h / 3, HW_NO_TRIANGLE, {(float)weights[1], (float)weights[2]}, {INFINITY}});
+// Spreads `count` probes over a line that is `inward` of the way from a half-edge to the apex.
+static void add_probes(fitter *f, uint32_t h, double inward, int count) {
+    hw_vec3 tail = hw_unit_axis((int)(h % 3)), head = hw_unit_axis((int)(hw_next_edge(h) % 3));
+    hw_vec3 start = hw_lerp(tail, hw_unit_axis((int)(hw_previous_edge(h) % 3)), inward);
+    hw_vec3 step = hw_scale(hw_sub(head, tail), (1 - inward) / (count + 1));
+    for (int i = 1; i <= count; i++) {
+        HW_PUSH(f->arena, &f->probes,
+                (probe){h / 3,
+                        HW_NO_TRIANGLE,
+                        hw_add_scaled(start, step, i),
+                        hw_scale(step, FIRST_STRIDE),
+                        {INFINITY}});
+    }
 }
 
 static double edge_length(const hw_edit_mesh *mesh, uint32_t h) {
@@ -386,21 +404,19 @@ static void place_probes(fitter *f) {
                             LEAST_SPACING * f->watched);
     for (uint32_t h = 0; h < mesh->edge_count; h++) {
         if (mesh->leaving[mesh->tails[h]] == h) {
-            add_probe(f, h, 0, 0);
+            HW_PUSH(
+                f->arena, &f->probes,
+                (probe){h / 3, HW_NO_TRIANGLE, hw_unit_axis((int)(h % 3)), .anchor = {INFINITY}});
         }
         if (hw_edit_leads(mesh, h)) {
             int count = (int)hw_clamp(edge_length(mesh, h) / spacing, 1, MAX_EDGE_PROBES);
-            for (int i = 1; i <= count; i++) {
-                add_probe(f, h, i / (count + 1.0), 0);
-            }
+            add_probes(f, h, 0, count);
         }
         if (h % 3 == 0) {
             double side = sqrt(hw_length(hw_face_normal(&f->tree.mesh, h / 3)));
             int rows = (int)hw_clamp(side / spacing + 1.5, 3, MAX_EDGE_PROBES);
             for (int row = 1; row < rows; row++) {
-                for (int i = 1; row + i < rows; i++) {
-                    add_probe(f, h, (double)i / (rows - row), (double)row / rows);
-                }
+                add_probes(f, h, (double)row / rows, rows - row - 1);
             }
         }
     }
@@ -408,17 +424,22 @@ static void place_probes(fitter *f) {
 
 // Leaves the vertices where the widest gap was least.
 static double fit(fitter *f, double widest, double negligible) {
-    size_t count = f->mesh.vertex_count;
+    size_t count = f->mesh.vertex_count, found = 0;
     hw_vec3 *best = HW_COPY(f->arena, hw_vec3, f->mesh.points, count);
     hw_vec3 *goals = HW_ALLOC(f->arena, hw_vec3, count);
-    for (int round = 0; round < ROUNDS && widest > negligible; round++) {
+    for (int round = 0; round < MAX_ROUNDS && widest > negligible; round++) {
+        if (round >= ROUNDS && found >= count / VERTICES_PER_OUTLIER) {
+            break;
+        }
         memcpy(goals, f->mesh.points, count * sizeof *goals);
-        narrow_gaps(f, goals, AIM_SHARES[round] * widest);
+        narrow_gaps(f, goals, AIM_SHARES[round < ROUNDS ? round : ROUNDS - 1] * widest);
         for (uint32_t v = 0; v < count; v++) {
             move_vertex(f, v, goals[v]);
         }
         f->watched = WATCH_SHARE * widest;
+        size_t known = f->gaps.count;
         double now = find_gaps(f, true);
+        found = f->gaps.count - known;
         if (now < widest) {
             widest = now;
             memcpy(best, f->mesh.points, count * sizeof *best);
