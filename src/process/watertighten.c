@@ -213,7 +213,12 @@ hw_surface hw_compute_watertight(hw_task *task, hw_arena *out, const hw_mesh *me
         return (hw_surface){hw_weld(out, mesh), 0};
     }
     hw_arena *scratch = hw_scratch_begin(task);
-    hw_solid solid = hw_make_solid(scratch, mesh);
+    hw_solid solid = hw_make_solid_in_any_order(scratch, mesh);
+    if (solid.was_clean && is_manifold(task, &solid.mesh)) {
+        bool was_welded = solid.mesh.triangles == mesh->triangles;
+        hw_scratch_end(scratch);
+        return (hw_surface){was_welded ? hw_mesh_copy(out, mesh) : hw_weld(out, mesh), 0};
+    }
     if (was_only_turned(&solid, mesh)) {
         hw_warn(task, "some triangles faced the wrong way, and were turned");
     }

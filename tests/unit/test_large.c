@@ -10,6 +10,7 @@
 #include "geometry/weld.h"
 #include "hullwright/hullwright.h"
 #include "import/corners.h"
+#include "process/watertighten.h"
 #include "soups.h"
 
 enum { MANY = 5 * HW_BLOCK + 123, SEGMENTS = 200 };
@@ -186,6 +187,9 @@ TASK_TEST(only_a_scattered_mesh_is_sorted) {
     assert_true(solid.was_clean);
     assert_near(hw_mesh_volume(&solid.mesh), hw_mesh_volume(&torus), 1e-9);
     assert_ptr_equal(hw_mesh_localised(arena, &solid.mesh).triangles, solid.mesh.triangles);
+    hw_options options = hw_default_options();
+    hw_surface repaired = hw_compute_watertight(task, arena, &mixed, &options);
+    assert_same_surface(&repaired.mesh, &mixed);
 }
 
 static void assert_nearest(const hw_bvh *bvh, size_t first, hw_vec3 point) {
