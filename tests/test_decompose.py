@@ -7,6 +7,7 @@ import pytest
 import score
 import trimesh
 from conftest import ROOT
+from scipy.spatial import ConvexHull
 
 MUG = ROOT / "examples" / "mug.obj"
 
@@ -49,3 +50,24 @@ def test_corpus_shapes_take_fewer_hulls_than_coacd(cli, corpus, corpus_sample, t
     results = [scored(cli, corpus / "mesh" / "shapes" / row["shape"], tmp_path, 0.1) for row in rows]
     for key, share in (("hulls", 0.8), ("hull_vertices", 0.5), ("excess_volume", 1)):
         assert sum(result[key] for result in results) <= share * sum(float(row[key]) for row in rows)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_boxes_do_not_slice_a_mug_ever_thinner(cli, tmp_path, seed):
+    cli("decompose", MUG, "-o", tmp_path / "boxes.obj", "--apx-mode", "box", "--seed", seed)
+    assert 20 < len(score.load_hulls(tmp_path / "boxes.obj")) < 90
+
+
+@pytest.mark.parametrize(
+    "command", [["decompose"], ["convert"], ["convert", "--decompose-object-error-threshold", "inf"]], ids=" ".join
+)
+def test_enclosing_hulls_hold_every_point(cli, tmp_path, command):
+    mug = trimesh.load(MUG, force="mesh")
+    mug.apply_transform(trimesh.transformations.euler_matrix(0.5, 0.3, 0.8)).apply_translation([3, 0, 0])
+    mug.export(tmp_path / "mug.stl")
+    mug = trimesh.load(tmp_path / "mug.stl")
+    cli(*command, tmp_path / "mug.stl", "-o", tmp_path / "hulls.obj", "--enclose")
+    points = np.concatenate([mug.vertices, mug.triangles_center])
+    planes = [ConvexHull(hull.reshape(-1, 3)).equations for hull in score.load_hulls(tmp_path / "hulls.obj")]
+    heights = [(points @ faces[:, :3].T + faces[:, 3]).max(axis=1) for faces in planes]
+    assert np.min(heights, axis=0).max() <= 0

@@ -317,6 +317,34 @@ TASK_TEST(every_mode_keeps_the_threshold) {
     assert_true(total_volume(results[1]) > total_volume(checked(arena, &torus, &defaults)));
 }
 
+TASK_TEST(enclosing_hulls_hold_the_whole_surface_within_the_threshold) {
+    hw_pose turned = {{0, 0, 0}, hw_quat_from_euler(hw_v3(0.1, 0.2, 0.05))};
+    hw_mesh shapes[] = {make_torus(arena, RING, TUBE, 40), make_torus(arena, RING, TUBE, 12),
+                        make_bin(arena, 0.001)};
+    shapes[1] = hw_mesh_transform(arena, &shapes[1], hw_affine_from_pose(turned, hw_v3(1, 1, 1)));
+    shapes[1].triangle_count -= 30;
+    hw_random random = {2};
+    for (int trial = 0; trial < 12; trial++) {
+        const hw_mesh *mesh = &shapes[trial % 3];
+        hw_options options = hw_default_options();
+        options.decompose.enclose = true;
+        options.decompose.max_ch_vertex = trial < 6 ? 256 : 12;
+        options.decompose.apx_mode = trial / 3 == 1 ? HW_APX_BOX : HW_APX_HULL;
+        options.decompose.max_convex_hull = trial < 9 ? -1 : 2;
+        hw_hulls hulls =
+            trial < 9 ? checked(arena, mesh, &options)
+                      : hw_compute_decomposition(task, arena, solid_of(arena, mesh), &options);
+        for (size_t i = 0; i < hulls.count; i++) {
+            assert_in_range(hulls.hulls[i].vertex_count, 4, options.decompose.max_ch_vertex);
+        }
+        for (size_t i = 0; i < 1000; i++) {
+            size_t triangle = hw_random_below(&random, (uint32_t)mesh->triangle_count);
+            assert_true(
+                is_covered(hulls, i % 2 ? point_on(mesh, &random) : hw_corner(mesh, triangle, 0)));
+        }
+    }
+}
+
 TASK_TEST(a_very_fine_mesh_is_cut_through_a_proxy) {
     hw_mesh torus = make_torus(arena, RING, TUBE, 200);
     hw_options options = hw_default_options();
@@ -378,6 +406,7 @@ int main(void) {
         cmocka_unit_test(a_quad_becomes_a_shell),
         cmocka_unit_test(caps_on_hulls_and_vertices_are_obeyed),
         cmocka_unit_test(every_mode_keeps_the_threshold),
+        cmocka_unit_test(enclosing_hulls_hold_the_whole_surface_within_the_threshold),
         cmocka_unit_test(a_very_fine_mesh_is_cut_through_a_proxy),
         cmocka_unit_test(a_threshold_in_metres_follows_the_size),
         cmocka_unit_test(only_a_walled_cavity_makes_a_container),

@@ -6,7 +6,7 @@
 #include "hullwright/options.h"
 
 // Part of the cache key. Raise it when the result for some input changes.
-enum { HW_DECOMPOSE_VERSION = 11 };
+enum { HW_DECOMPOSE_VERSION = 12 };
 
 // Give both the solid of the original triangles, since the tolerance is measured against what
 // they are given. They read `options->decompose` and

@@ -93,7 +93,7 @@ static void finish_part(hw_task *task, hw_arena *out, size_t index, void *user) 
         f->options->extrude ? extrude(out, f, index) : f->parts->items[index].cover;
     double width = hw_min(SLIVER_WIDTH * problem->hull_limits.tolerance,
                           problem->hull_limits.min_thickness / 4);
-    cover.mesh = hw_remove_slivers(out, &cover.mesh, width);
+    cover.mesh = problem->encloses ? cover.mesh : hw_remove_slivers(out, &cover.mesh, width);
     hw_mesh_list *hulls = &f->hulls[index];
     f->errors[index] = hw_max(f->known_error, meet_vertex_cap(out, f, cover, hulls));
     for (size_t i = 0; i < hulls->count; i++) {

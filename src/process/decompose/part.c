@@ -3,20 +3,8 @@
 #include <string.h>
 
 #include "geometry/large_hull.h"
+#include "process/decompose/enclose.h"
 #include "process/decompose/reach.h"
-
-// Three planes meet at each corner, so two corners that share two planes are the ends of an edge.
-typedef struct corner {
-    hw_vec3 position;
-    uint32_t planes[3];
-    bool inside;
-} corner;
-
-typedef struct hw_cell {
-    const corner *corners;
-    size_t corner_count;
-    uint32_t planes_used;
-} hw_cell;
 
 // One side of a cut, as it is built.
 typedef struct side_builder {
@@ -28,75 +16,23 @@ typedef struct side_builder {
     size_t cell_count;
 } side_builder;
 
-static hw_vec3 box_corner(hw_box box, uint32_t index) {
-    return hw_v3(index & 1 ? box.high.x : box.low.x, index & 2 ? box.high.y : box.low.y,
-                 index & 4 ? box.high.z : box.low.z);
-}
-
 hw_part hw_whole_part(hw_arena *out, const hw_problem *problem, const hw_mesh *surface) {
-    const hw_solid *solid = &problem->space.solid;
-    corner *corners = HW_ALLOC(out, corner, 8);
-    for (uint32_t i = 0; i < 8; i++) {
-        corners[i] = (corner){box_corner(hw_box_expand(solid->bounds, 1), i),
-                              {i & 1, 2 + (i >> 1 & 1), 4 + (i >> 2)},
-                              false};
-    }
-    hw_cell cell = {corners, 8, 6};
+    hw_cell cell = hw_box_cell(out, hw_box_expand(problem->space.solid.bounds, 1));
     return (hw_part){*surface, surface->vertex_count, HW_COPY(out, hw_cell, &cell, 1), 1};
-}
-
-// Lists the planes that two corners share, and returns whether those make an edge.
-static bool share_edge(const corner *a, const corner *b, uint32_t shared[3]) {
-    int count = 0;
-    for (int i = 0; i < 3; i++) {
-        uint32_t plane = a->planes[i];
-        if (plane == b->planes[0] || plane == b->planes[1] || plane == b->planes[2]) {
-            shared[count++] = plane;
-        }
-    }
-    return count == 2;
-}
-
-// Rounding would put the corners that lie on a plane on either side of it at random, in a pattern
-// that no convex cell has. So the plane steps clear of them.
-static hw_plane clear_of_corners(const hw_cell *cell, hw_plane plane) {
-    const double clearance = 1e-10;
-    for (size_t i = 0; i < cell->corner_count;) {
-        bool touches = fabs(hw_plane_height(plane, cell->corners[i].position)) < clearance;
-        plane.offset += touches ? 3 * clearance : 0;
-        i = touches ? 0 : i + 1;
-    }
-    return plane;
 }
 
 static void cut_cell(hw_arena *out, const hw_space *space, const hw_cell *cell, hw_plane plane,
                      side_builder sides[2]) {
-    plane = clear_of_corners(cell, plane);
-    HW_ARRAY(corner) halves[2] = {0};
-    for (size_t i = 0; i < cell->corner_count; i++) {
-        int side = hw_plane_height(plane, cell->corners[i].position) > 0;
-        HW_PUSH(out, &halves[side], cell->corners[i]);
-    }
-    for (size_t i = 0, below = halves[0].count, above = halves[1].count; i < below; i++) {
-        for (size_t j = 0; j < above; j++) {
-            const corner *low = &halves[0].items[i], *high = &halves[1].items[j];
-            corner crossing;
-            if (!share_edge(low, high, crossing.planes)) {
-                continue;
-            }
-            double depth = -hw_plane_height(plane, low->position);
-            double share = depth / (depth + hw_plane_height(plane, high->position));
-            crossing.position = hw_lerp(low->position, high->position, share);
-            crossing.planes[2] = cell->planes_used;
-            crossing.inside = hw_is_inside(space, crossing.position);
-            HW_PUSH(out, &halves[0], crossing);
-            HW_PUSH(out, &halves[1], crossing);
-        }
+    hw_cell halves[2];
+    size_t shared = hw_cut_cell(out, cell, plane, halves);
+    for (size_t i = 1; i <= shared; i++) {
+        hw_cell_corner *corner = &halves[0].corners[halves[0].corner_count - i];
+        corner->inside = hw_is_inside(space, corner->position);
+        halves[1].corners[halves[1].corner_count - i].inside = corner->inside;
     }
     for (int side = 0; side < 2; side++) {
-        if (halves[side].count > 0) {
-            sides[side].cells[sides[side].cell_count++] =
-                (hw_cell){halves[side].items, halves[side].count, cell->planes_used + 1};
+        if (halves[side].corner_count > 0) {
+            sides[side].cells[sides[side].cell_count++] = halves[side];
         }
     }
 }
@@ -217,7 +153,7 @@ hw_part hw_join_parts(hw_arena *out, const hw_part *parts, size_t count) {
         }
         for (size_t i = 0; i < part->cell_count; i++) {
             hw_cell cell = part->cells[i];
-            cell.corners = HW_COPY(out, corner, cell.corners, cell.corner_count);
+            cell.corners = HW_COPY(out, hw_cell_corner, cell.corners, cell.corner_count);
             joined.cells[joined.cell_count++] = cell;
         }
     }
@@ -234,18 +170,19 @@ hw_part hw_copy_part(hw_arena *out, const hw_part *part) {
 
 hw_fitted_hull hw_cover_points(hw_arena *out, const hw_problem *problem, const hw_vec3 *points,
                                size_t count) {
+    if (!problem->boxes && problem->encloses) {
+        return (hw_fitted_hull){
+            hw_enclose_points(out, points, count, problem->hull_limits, problem->margin), 0};
+    }
     if (!problem->boxes) {
         return hw_fit_large_hull(out, points, count, problem->hull_limits);
     }
-    hw_box box = hw_point_bounds(points, count);
+    hw_box box = hw_box_expand(hw_point_bounds(points, count), problem->margin);
     double least = problem->hull_limits.min_thickness;
     hw_vec3 half = hw_scale(hw_vec3_max(hw_box_size(box), hw_v3(least, least, least)), 0.5);
     box = (hw_box){hw_sub(hw_box_centre(box), half), hw_add(hw_box_centre(box), half)};
-    hw_vec3 corners[8];
-    for (uint32_t i = 0; i < 8; i++) {
-        corners[i] = box_corner(box, i);
-    }
-    return (hw_fitted_hull){hw_convex_hull(out, corners, 8), 0};
+    hw_cell cell = hw_box_cell(out, box);
+    return (hw_fitted_hull){hw_cell_hull(out, &cell), 0};
 }
 
 void hw_cover_part(hw_arena *out, const hw_problem *problem, hw_part *part) {

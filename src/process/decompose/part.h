@@ -3,12 +3,13 @@
 #ifndef HW_DECOMPOSE_PART_H
 #define HW_DECOMPOSE_PART_H
 
+#include "process/decompose/cell.h"
 #include "process/decompose/problem.h"
 
 typedef struct hw_part {
     hw_mesh surface;
     size_t point_count; // The surface's vertices, and after them the inside corners.
-    const struct hw_cell *cells;
+    const hw_cell *cells;
     size_t cell_count;
 
     // Set by hw_cover_part.

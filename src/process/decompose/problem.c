@@ -8,7 +8,7 @@
 
 static const double LEAST_THRESHOLD = 0.001;
 // Leaves room for hulls to be written in single precision.
-static const double ROUNDING_MARGIN = 0.999;
+static const double ROUNDING_MARGIN = 0.999, FLOAT_ERROR = 2e-7;
 // The map of space needs no finer grid than this threshold gives to measure one hull.
 static const double COARSE_THRESHOLD = 0.15;
 
@@ -95,6 +95,9 @@ static void adopt_surface(hw_problem *problem, hw_surface surface) {
 static void choose_surface(hw_task *task, hw_arena *out, const posing *p) {
     hw_problem *problem = p->problem;
     problem->surface = (hw_surface){p->solid->mesh, 0};
+    if (problem->encloses) {
+        return; // A hull around a likeness need not hold the original.
+    }
     if (p->options->decompose.preprocess_mode == HW_PREPROCESS_ON) {
         hw_options defaults = hw_default_options();
         defaults.repair.shell_thickness = problem->hull_limits.min_thickness;
@@ -131,7 +134,11 @@ static double unit_threshold(hw_task *task, const hw_decompose_options *options,
 hw_problem hw_pose_problem(hw_task *task, hw_arena *out, const hw_solid *input,
                            const hw_options *options, bool to_be_cut) {
     const hw_decompose_options *asked = &options->decompose;
+    if (asked->enclose && asked->max_ch_vertex < 8) {
+        hw_fail(task, HW_ERROR_ARGUMENT, "enclose needs a max_ch_vertex of 8 or more");
+    }
     hw_problem problem = {.boxes = asked->apx_mode == HW_APX_BOX,
+                          .encloses = asked->enclose,
                           .resolution = (size_t)asked->resolution,
                           .effort = asked->effort};
     hw_solid solid = apply_mode(input, asked->preprocess_mode);
@@ -144,10 +151,16 @@ hw_problem hw_pose_problem(hw_task *task, hw_arena *out, const hw_solid *input,
     problem.repair_error = solid.crack_width / problem.metres_per_unit;
     threshold = problem.threshold =
         hw_max(ROUNDING_MARGIN * threshold - problem.repair_error, threshold / 2);
+    if (asked->enclose) {
+        double rounding =
+            FLOAT_ERROR * (1 + hw_length(hw_box_centre(input->bounds)) / problem.metres_per_unit);
+        problem.margin = hw_min(problem.repair_error + rounding, threshold / 8);
+    }
     problem.hull_price = HULL_PRICE * threshold * threshold;
     problem.hull_limits = (hw_hull_limits){
         HULL_TOLERANCE * hw_min(threshold, LOOSE_THRESHOLD),
-        hw_max_size((size_t)asked->max_ch_vertex, to_be_cut ? SEARCH_VERTICES : 0),
+        hw_max_size((size_t)asked->max_ch_vertex,
+                    to_be_cut && !asked->enclose ? SEARCH_VERTICES : 0),
         hw_clamp(thickness / problem.metres_per_unit, LEAST_THRESHOLD / 10, threshold / 2)};
     posing p = {&problem, &solid, options, to_be_cut ? threshold : COARSE_THRESHOLD, to_be_cut};
     hw_parallel_for(task, out, 2, prepare, &p);

@@ -20,6 +20,8 @@ typedef struct hw_problem {
     hw_hull_limits hull_limits;
     double hull_price; // The empty volume that is worth one more hull.
     bool boxes;        // Parts are covered by their bounding boxes, not by their hulls.
+    bool encloses;     // A cover holds every point of its part,
+    double margin;     // by this much.
     size_t resolution;
     double effort;
 } hw_problem;

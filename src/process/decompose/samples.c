@@ -45,11 +45,11 @@ static void draw_by_area(hw_arena *scratch, pool *points, const hw_mesh *surface
 }
 
 // Points by area cover faces, points on edges find thin features, and hull vertices the extremes.
-static pool fill_pool(hw_arena *scratch, const hw_part *part, size_t resolution,
+static pool fill_pool(hw_arena *scratch, const hw_part *part, size_t resolution, size_t extremes,
                       hw_random *random) {
     const hw_mesh *surface = &part->surface, *hull = &part->cover.mesh;
     resolution = hw_min_size(resolution, LARGEST_POOL / 2);
-    size_t extremes = hw_min_size(hull->vertex_count, LARGEST_POOL / 2);
+    extremes = hw_min_size(extremes, LARGEST_POOL / 2);
     size_t capacity = (resolution + extremes + 15) / 16 * 16;
     pool points = {HW_ALLOC(scratch, hw_vec3, capacity), HW_ALLOC(scratch, uint32_t, capacity), 0};
     for (size_t v = 0; v < extremes; v++) {
@@ -158,9 +158,11 @@ static void pick_from_pool(hw_arena *scratch, hw_sight *sight, const pool *point
     }
 }
 
-void hw_pick_samples(hw_arena *scratch, hw_sight *sight, const hw_part *part, size_t resolution,
-                     hw_random *random) {
-    pool points = fill_pool(
-        scratch, part, hw_max_size(resolution, HW_SAMPLES) * sight->count / HW_SAMPLES, random);
+void hw_pick_samples(hw_arena *scratch, hw_sight *sight, const hw_problem *problem,
+                     const hw_part *part, hw_random *random) {
+    size_t resolution = hw_max_size(problem->resolution, HW_SAMPLES) * sight->count / HW_SAMPLES;
+    // The corners of a box or an enclosure are not points of the part.
+    size_t extremes = problem->boxes || problem->encloses ? 0 : part->cover.mesh.vertex_count;
+    pool points = fill_pool(scratch, part, resolution, extremes, random);
     pick_from_pool(scratch, sight, &points, &part->surface);
 }

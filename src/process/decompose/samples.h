@@ -5,7 +5,7 @@
 #include "process/decompose/sight.h"
 
 // Sets the positions, normals and spacing of `sight->count` samples.
-void hw_pick_samples(hw_arena *scratch, hw_sight *sight, const hw_part *part, size_t resolution,
-                     hw_random *random);
+void hw_pick_samples(hw_arena *scratch, hw_sight *sight, const hw_problem *problem,
+                     const hw_part *part, hw_random *random);
 
 #endif

@@ -122,7 +122,7 @@ hw_sight *hw_survey_part(hw_arena *out, const hw_problem *problem, const hw_part
     hw_sight *sight = HW_ALLOC(out, hw_sight, 1);
     sight->count = count;
     sight->avx2 = problem->space.avx2;
-    hw_pick_samples(scratch, sight, part, problem->resolution, random);
+    hw_pick_samples(scratch, sight, problem, part, random);
 
     chords *all = HW_ALLOC(scratch, chords, 1);
     all->space = &problem->space;

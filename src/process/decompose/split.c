@@ -21,6 +21,7 @@ enum {
 static const double LIKELY_ONE = 1.002, PERHAPS_ONE = 2;
 // Both sides of a slice have at most this estimate, and this share of the part's diagonal.
 static const double FEW_BLOCKED = 1.15, SLICE_WIDTH = 0.9;
+static const double THIN = 0.25;      // Of the threshold.
 static const double SLIDE_STEP = 0.4; // Of the samples' spacing.
 // When a cut is over the budget by this share of a hull, the next will be no better.
 static const double HOPELESS = 0.1;
@@ -186,15 +187,28 @@ static hw_budget budget_beside(const hw_problem *problem, hw_budget budget, cons
     return budget;
 }
 
-// A few blocked chords, as over small holes in a plate, can lead to ever thinner slices that all
-// have the same holes.
+static double height_of(const hw_part *side, hw_plane plane) {
+    double height = 0;
+    for (size_t i = 0; i < side->point_count; i++) {
+        height = hw_max(height, fabs(hw_plane_height(plane, side->surface.vertices[i])));
+    }
+    return height;
+}
+
+// Samples can lead to ever thinner slices that all have the same trouble, such as small
+// holes in a plate. Slicing does not help boxes either, nor what is already thin.
 static bool only_slices(const trial *t) {
     hw_box boxes[2];
+    bool few_blocked = true;
+    double thickness = 0;
     for (int side = 0; side < 2; side++) {
-        if (t->cut.pieces[side] > FEW_BLOCKED) {
-            return false;
-        }
-        boxes[side] = hw_point_bounds(t->sides[side].surface.vertices, t->sides[side].point_count);
+        const hw_part *part = &t->sides[side];
+        few_blocked &= t->cut.pieces[side] <= FEW_BLOCKED;
+        boxes[side] = hw_point_bounds(part->surface.vertices, part->point_count);
+        thickness += height_of(part, t->cut.plane);
+    }
+    if (!few_blocked && !t->problem->boxes && thickness > THIN * t->problem->threshold) {
+        return false;
     }
     double lesser = hw_min(hw_length(hw_box_size(boxes[0])), hw_length(hw_box_size(boxes[1])));
     return lesser > SLICE_WIDTH * hw_length(hw_box_size(hw_box_union(boxes[0], boxes[1])));
