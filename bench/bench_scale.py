@@ -7,8 +7,9 @@ links; 100,000 instances, as instanceable rigid bodies and as the points of an i
 pixels. The small ones are a thousandth of that.
 
 C and Python are the feature alone, and their memory is what it adds. The command line is a whole process, which also
-reads the file and writes a result; for an export or a picture it finds the colliders in the cache. Growth is C's, from
-an input a tenth of the size, and is marked past 13. "2 threads" is the gain over one. A short time is the best of
+reads the file and writes a result; for an export or a picture it finds the colliders in the cache. On a large input,
+Python and the command line run only where they could differ from C in a way that no other row shows. Growth is C's,
+from an input a tenth of the size, and is marked past 13. "2 threads" is the gain over one. A short time is the best of
 several.
 """
 
@@ -31,6 +32,7 @@ from bench_usd_import import BENCH, PROGRAM
 THREADS = 2
 MOST_GROWTH = 13
 MOST_RUNS, SECONDS_FOR_RUNS = 3, 0.25
+REPEATED_SECONDS = 1  # The first run of a feature may pay the system for fresh pages, which would count as growth.
 LEAST_MEGABYTES = 2  # Below this, a process's own pages hide what a feature takes.
 INTERFACES = ("c", "python", "cli")
 
@@ -42,6 +44,8 @@ class Feature(NamedTuple):
     arguments: tuple[Any, ...]
     command: str
     cache: bool = False
+    compared: bool = True
+    """Whether Python and the command line run on the large input too."""
 
 
 class Input(NamedTuple):
@@ -60,38 +64,52 @@ def stage(name: str, command: str, **options: object) -> Feature:
     return Feature(command.split()[0], "stage", (name, options), " ".join([command, *flags(options)]))
 
 
+def c_alone(features: list[Feature]) -> list[Feature]:
+    """For features in which the interfaces add nothing that another row does not show."""
+    return [feature._replace(compared=False) for feature in features]
+
+
+def export(name: str, extension: str) -> Feature:
+    return Feature(f"to {name}", "export", (extension,), f"convert -o model{extension}", cache=True)
+
+
 def flags(options: dict[str, Any]) -> list[str]:
     return [f"--{name}={value}" for name, value in options.items()]
 
 
 READ = [Feature("read", "read", (), "inspect")]
-FLATTEN = [Feature("flatten", "flatten", (), "flatten -o flat.usda")]
+FLATTEN = [Feature("flatten", "flatten", (), "flatten -o flat.usda", compared=False)]
 BAKE = [Feature("bake", "bake", (), "convert -o model.glb")]
 STAGES = [
     stage("watertighten", "watertighten -o mesh.obj"),
     stage("decimate", "decimate -o mesh.obj", decimate_aggressiveness=8),
     stage("decompose", "decompose -o mesh.obj"),
+]
+SLOW_STAGES = [
     stage("remesh", "remesh -o mesh.obj"),
     stage("tetrahedralize", "tetrahedralize -o mesh.vtk"),
     stage("signed_distance", "sdf -o grid.npz"),
     stage("sample", "sample -o points.ply"),
 ]
-FORMATS = {"mjcf": ".xml", "urdf": ".urdf", "usda": ".usda", "usdz": ".usdz", "glb": ".glb", "obj": ".obj"}
-SCENE = [
+BUILD = [
     Feature("build", "build", (), "convert -o model.xml"),
     Feature("cache hit", "build", (), "convert -o model.obj", cache=True),
-    *(Feature(f"to {name}", "export", (end,), f"convert -o model{end}", cache=True) for name, end in FORMATS.items()),
-    Feature("to json", "report", (), "convert -o model.obj --json", cache=True),
-    Feature("render", "render", (), "render -o picture.png --vis-mode both", cache=True),
 ]
+OUTPUTS = [
+    export("mjcf", ".xml"),
+    *c_alone([export(name, f".{name}") for name in ("urdf", "usda", "usdz", "glb", "obj")]),
+    Feature("to json", "report", (), "convert -o model.obj --json", cache=True),
+    Feature("render", "render", (), "render -o picture.png --vis-mode both", cache=True, compared=False),
+]
+SCENE = BUILD + OUTPUTS
 INPUTS = [
-    Input("scan", ".stl", 5_000_000, READ + STAGES + SCENE),
+    Input("scan", ".stl", 5_000_000, READ + STAGES + c_alone(SLOW_STAGES) + SCENE),
     *(Input("scan", extension, 5_000_000, READ) for extension in (".obj", ".glb", ".ply", ".usdc")),
-    Input("assembly", ".stl", 10_000, READ + STAGES + SCENE[:2]),
+    Input("assembly", ".stl", 10_000, READ + c_alone(STAGES + SLOW_STAGES) + BUILD),
     Input("prims", ".usda", 10_000, READ + FLATTEN + SCENE),
-    Input("links", ".urdf", 10_000, READ + SCENE),
+    Input("links", ".urdf", 10_000, READ + c_alone(BUILD) + OUTPUTS),
     Input("instances", ".usda", 100_000, READ + FLATTEN + SCENE),
-    Input("points", ".usda", 100_000, READ + SCENE),
+    Input("points", ".usda", 100_000, READ + c_alone(SCENE)),
     Input("texture", ".usda", 2048 * 2048, BAKE),
 ]
 
@@ -127,15 +145,20 @@ class Sample:
         seconds, processor = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
         return {"seconds": seconds, "processor": processor, "megabytes": usage.ru_maxrss / 1024}
 
+    def read_cost(self, result: dict[str, Any]) -> Cost:
+        if "failure" in result:
+            raise RuntimeError(result["failure"])
+        return Cost(result[self.clock], result["megabytes"])
+
     def cost(self, feature: Feature, interface: str, threads: int = THREADS) -> Cost:
         run: Callable[[], dict[str, Any]] = partial(self.run_library, feature, interface, threads)
         if interface == "cli":
             run = partial(self.run_program, feature, threads)
         costs: list[Cost] = []
         while len(costs) < MOST_RUNS and sum(cost.seconds for cost in costs) < SECONDS_FOR_RUNS:
-            if "failure" in (result := run()):
-                raise RuntimeError(result["failure"])
-            costs.append(Cost(result[self.clock], result["megabytes"]))
+            costs.append(self.read_cost(run()))
+        if len(costs) == 1 and interface == "c" and costs[0].seconds < REPEATED_SECONDS:
+            costs.append(self.read_cost(run()))
         return min(costs)
 
 
@@ -146,9 +169,9 @@ def growth(large: float, tenth: float) -> str:
 def cells(feature: Feature, samples: list[Sample], interfaces: list[str], compares_threads: bool) -> Iterator[str]:
     small, tenth, large = samples
     yield from (f"{1000 * small.cost(feature, interface).seconds:8.1f}" for interface in interfaces)
-    costs = [large.cost(feature, interface) for interface in interfaces]
-    yield from (f"{cost.seconds:8.3f}" for cost in costs)
-    yield from (f"{cost.megabytes:8.0f}" for cost in costs)
+    costs = [large.cost(feature, name) if feature.compared or name == "c" else None for name in interfaces]
+    yield from (f"{cost.seconds:8.3f}" if cost else " " * 8 for cost in costs)
+    yield from (f"{cost.megabytes:8.0f}" if cost else " " * 8 for cost in costs)
     before = tenth.cost(feature, "c")
     yield " " + growth(costs[0].seconds, before.seconds)
     yield " " + growth(*(max(cost.megabytes, LEAST_MEGABYTES) for cost in (costs[0], before)))

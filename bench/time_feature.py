@@ -147,12 +147,18 @@ def megabytes(field: str) -> float:
     return int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
 
 
+def processor_seconds() -> float:
+    """With those of the process that reads PLY files."""
+    times = os.times()
+    return time.process_time() + times.children_user + times.children_system
+
+
 def measure(work: Work) -> dict[str, float]:
     Path("/proc/self/clear_refs").write_text(RESET_PEAK_MEMORY)
     before = megabytes("VmRSS")
-    start, processor_start = time.perf_counter(), time.process_time()
+    start, processor_start = time.perf_counter(), processor_seconds()
     _result = work()  # Freeing it is no part of the feature.
-    seconds, processor = time.perf_counter() - start, time.process_time() - processor_start
+    seconds, processor = time.perf_counter() - start, processor_seconds() - processor_start
     return {"seconds": seconds, "processor": processor, "megabytes": megabytes("VmHWM") - before}
 
 

@@ -60,7 +60,7 @@ void hw_note_compromise(hw_model_files *files, const char *subject, const char *
     if (!added && hw_equal(subject, compromise->last_subject)) {
         return;
     }
-    compromise->last_subject = subject;
+    compromise->last_subject = hw_string_copy(files->arena, subject);
     if (compromise->count++ < LISTED_SUBJECTS) {
         hw_append_format(&compromise->subjects, "%s%s", added ? "" : ", ", subject);
     }

@@ -68,8 +68,9 @@ HW_INLINE double perlin(hw_noise noise, int dimensions) {
     lattice_point at = locate(&noise);
     int shift = noise.channel == HW_CHANNEL_A ? 0 : 8 * (int)noise.channel;
     double sum = 0;
+    uint32_t corners = 1U << dimensions;
 #pragma GCC unroll 8
-    for (uint32_t corner = 0; corner < 1U << noise.dimensions; corner++) {
+    for (uint32_t corner = 0; corner < corners; corner++) {
         lattice_point from = at;
         double weight = 1;
 #pragma GCC unroll 3

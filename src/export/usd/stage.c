@@ -206,15 +206,24 @@ static void write_physics_scene(hw_usd_export *usd, const hw_planned_prim *prim)
     }
 }
 
+// The values of a prim are done with once they are text, so they go in an arena of their own.
+static void write_prim(hw_usd_export *usd, const hw_planned_prim *prim) {
+    hw_arena *lasting = usd->arena;
+    usd->arena = hw_scratch_begin(usd->files->task);
+    if (prim->write) {
+        prim->write(usd, prim);
+    } else {
+        hw_begin_planned(usd, prim, prim->parent == &usd->top ? "Xform" : "Scope", "");
+    }
+    hw_scratch_end(usd->arena);
+    usd->arena = lasting;
+}
+
 static void write_children(hw_usd_export *usd, const hw_planned_prim *parent) {
     for (size_t i = 0; i < parent->children.count; i++) {
         const hw_planned_prim *prim = parent->children.items[i];
         hw_check_cancel(usd->files->task);
-        if (prim->write) {
-            prim->write(usd, prim);
-        } else {
-            hw_begin_planned(usd, prim, parent == &usd->top ? "Xform" : "Scope", "");
-        }
+        write_prim(usd, prim);
         write_children(usd, prim);
         hw_usd_end_prim(&usd->writer);
     }

@@ -37,7 +37,7 @@ struct hw_planned_prim {
 };
 
 struct hw_usd_export {
-    hw_arena *arena;
+    hw_arena *arena; // While a prim is written, it lasts only as long as that.
     hw_model_files *files;
     hw_usd_writer writer;
     hw_planned_prim top, *default_prim, *prototypes, *materials;
