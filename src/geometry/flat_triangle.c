@@ -49,3 +49,28 @@ const hw_flat_triangle *hw_flatten_triangles(hw_arena *out, const hw_bvh *bvh) {
     hw_parallel_ranges(hw_arena_task(out), count, BLOCK_SIZE, flatten_range, &work);
     return work.flat;
 }
+
+typedef struct packet_search {
+    const hw_flat_triangle *flat;
+    hw_i32x8 nearest;
+} packet_search;
+
+HW_INLINE void try_triangle_body(uint32_t triangle, hw_packet *packet, void *user) {
+    packet_search *search = user;
+    hw_f32x8 squared = hw_flat_squared_distances(&search->flat[triangle], packet->position);
+    hw_i32x8 nearer = squared < packet->limit;
+    packet->limit = hw_min8(squared, packet->limit);
+    search->nearest = (nearer & (int32_t)triangle) | (~nearer & search->nearest);
+}
+HW_KERNEL(try_triangle, (uint32_t triangle, hw_packet *packet, void *user),
+          (triangle, packet, user))
+
+void hw_find_nearest_triangles(const hw_bvh *bvh, const hw_flat_triangle *flat, hw_packet *packet, hw_i32x8 *nearest) {
+    hw_packet_fn *try_triangle = HW_DISPATCH(bvh->avx2, try_triangle);
+    packet_search search = {flat, *nearest};
+    for (int lane = 1; lane < 8; lane += 2) {
+        try_triangle((uint32_t)(*nearest)[lane], packet, &search);
+    }
+    hw_bvh_visit_packet(bvh, packet, try_triangle, &search);
+    *nearest = search.nearest;
+}

@@ -16,6 +16,10 @@ typedef struct hw_flat_triangle {
 // Of the tree's mesh, as its vertices are now.
 const hw_flat_triangle *hw_flatten_triangles(hw_arena *out, const hw_bvh *bvh);
 
+// `nearest` holds triangles to try first, such as the last packet's answers. Each is replaced by the
+// nearest to its point, if any is within the limit.
+void hw_find_nearest_triangles(const hw_bvh *bvh, const hw_flat_triangle *flat, hw_packet *packet, hw_i32x8 *nearest);
+
 // The squared distance in a plane to the segment from the origin to (end_x, end_y).
 HW_INLINE hw_f32x8 hw_flat_side(hw_f32x8 x, hw_f32x8 y, float end_x, float end_y, float inverse_square) {
     hw_f32x8 along = (x * end_x + y * end_y) * inverse_square;

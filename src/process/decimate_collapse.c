@@ -9,7 +9,7 @@
 
 // The share of the edges that a pass tries. The passes within LATE_FACTOR of the target shape the
 // result, so they try fewer.
-static const double EARLY_SHARE = 0.5, LATE_SHARE = 0.2, LATE_FACTOR = 4;
+static const double ROUGH_SHARE = 0.7, EARLY_SHARE = 0.5, LATE_SHARE = 0.2, LATE_FACTOR = 4;
 // Passes are hasty beyond this factor of the target, while they collapse an edge for every so many
 // triangles.
 static const double HASTE_FACTOR = 12;
@@ -33,6 +33,8 @@ static const double TINY = 1e-200;
 
 // Ranks are the exponent and the first bits of the mantissa of a float.
 enum { RANK_SHIFT = 20, RANK_COUNT = 1 << 11 };
+// Rough passes take this many ranks as one, and so go through memory mostly in order.
+enum { ROUGH_RANK_STEP = 16 };
 
 typedef struct symmetric {
     double xx, yy, zz, xy, xz, yz;
@@ -163,6 +165,7 @@ HW_INLINE hw_f64x4 evaluate4(const quadric *const q[4], hw_f64x4 x, hw_f64x4 y, 
 // An edge that costs too much has rank RANK_COUNT. The candidates are padded to a multiple of four.
 HW_INLINE void rank_candidates_body(const collapser *c, size_t count) {
     const hw_edit_mesh *mesh = c->mesh;
+    uint32_t rank_mask = RANK_COUNT - (c->goal.is_rough ? ROUGH_RANK_STEP : 1);
     for (candidate *four = c->candidates; four < c->candidates + count; four += 4) {
         const quadric *qa[4], *qb[4];
         const hw_vec3 *a[4], *b[4];
@@ -182,7 +185,7 @@ HW_INLINE void rank_candidates_body(const collapser *c, size_t count) {
             ((2 * WORSE_SHARE - 1) * max4(of_a, of_b) + (1 - WORSE_SHARE) * (of_a + of_b)) *
             c->cost_scale;
         hw_f64x4 key = cost + LENGTH_COST * c->cost_scale * (x * x + y * y + z * z);
-        u32x4 ranks = (u32x4) __builtin_convertvector(key, f32x4) >> RANK_SHIFT & (RANK_COUNT - 1);
+        u32x4 ranks = (u32x4) __builtin_convertvector(key, f32x4) >> RANK_SHIFT & rank_mask;
 #pragma GCC unroll 4
         for (int i = 0; i < 4; i++) {
             bool allowed =
@@ -317,7 +320,7 @@ static bool run_pass(collapser *c) {
         c->is_thinning && (c->goal.is_rough || triangles > HASTE_FACTOR * (double)c->goal.target);
     size_t count = rank_edges(c, in_haste), changes = 0;
     bool is_late = !c->goal.is_rough && triangles < LATE_FACTOR * (double)c->goal.target;
-    double share = is_late ? LATE_SHARE : EARLY_SHARE;
+    double share = is_late ? LATE_SHARE : c->goal.is_rough ? ROUGH_SHARE : EARLY_SHARE;
     c->search.widest = c->is_stuck ? INFINITY : CUT_WIDTH * sqrt(c->area / triangles);
     size_t quota = 1 + (size_t)(share * triangles * (in_haste ? 0.75 : 1.5));
     for (size_t i = 0; i < count && i < quota && mesh->triangle_count > c->goal.target; i++) {
@@ -331,7 +334,7 @@ static bool run_pass(collapser *c) {
         quota += !changed;
     }
     c->is_thinning = changes > mesh->triangle_count / THINNING_RATIO;
-    return c->goal.is_rough ? c->is_thinning || in_haste : changes > 0 || in_haste;
+    return c->goal.is_rough ? c->is_thinning : changes > 0 || in_haste;
 }
 
 static collapser begin_collapser(hw_arena *arena, hw_edit_mesh *mesh, hw_collapse_goal goal) {

@@ -8,9 +8,8 @@
 
 #include "base/parallel.h"
 #include "geometry/distance.h"
-#include "geometry/flat_triangle.h"
 
-enum { LANES = 8, CLUSTERS_PER_BLOCK = 128, PROBES_PER_BLOCK = 256 };
+enum { LANES = 8, CLUSTERS_PER_BLOCK = 64, PROBES_PER_BLOCK = 256 };
 // Further rounds are cheap, and pay, while the gaps that they find are only a few outliers.
 enum { ROUNDS = 3, MAX_ROUNDS = 6, VERTICES_PER_OUTLIER = 4 };
 enum { SWEEPS = 8, MAX_HALVINGS = 3, MAX_EDGE_PROBES = 8, EDGE_SAMPLES_PER_TRIANGLE = 4 };
@@ -64,10 +63,12 @@ typedef struct fitter {
     hw_task *task;
     hw_arena *arena;
     const hw_bvh *input;
+    const hw_flat_triangle *input_flat;
     hw_edit_mesh mesh;
     hw_bvh tree; // Its boxes grow stale as vertices move, which can only overstate a distance.
     const hw_flat_triangle *flat;
     cluster *clusters;
+    size_t cluster_count; // Of those that this round searches.
     packet *packets;
     HW_ARRAY(probe) probes;
     double watched;  // Narrower gaps are of no interest.
@@ -80,7 +81,6 @@ typedef struct search {
     fitter *fit;
     hw_arena *out;
     double watched;
-    uint32_t hint; // The last probe's.
     gap_list found;
 } search;
 
@@ -103,6 +103,14 @@ static hw_vec3 weights_at(const fitter *f, uint32_t triangle, hw_vec3 point) {
         areas[k] = hw_max(hw_dot(part, normal), DBL_MIN);
     }
     return hw_scale(hw_v3(areas[0], areas[1], areas[2]), 1 / (areas[0] + areas[1] + areas[2]));
+}
+
+// In the frame of the tree.
+static inline void set_lane(hw_f32x8 position[3], size_t lane, const hw_bvh *tree, hw_vec3 point) {
+    hw_vec3 local = hw_scale(hw_sub(point, tree->centre), tree->scale);
+    position[0][lane] = (float)local.x;
+    position[1][lane] = (float)local.y;
+    position[2][lane] = (float)local.z;
 }
 
 static void report_gap(search *s, gap found) {
@@ -132,16 +140,27 @@ HW_KERNEL(measure_packets,
            float *greatest),
           (packets, count, flat, fan, greatest))
 
+// `closest` receives the triangle's closest point, unless it is HW_NO_TRIANGLE.
+static bool is_within(const hw_mesh *mesh, uint32_t triangle, hw_vec3 point, double bound, hw_vec3 *closest) {
+    if (triangle == HW_NO_TRIANGLE) {
+        return false;
+    }
+    *closest = hw_closest_on_triangle(point, hw_corner(mesh, triangle, 0), hw_corner(mesh, triangle, 1), hw_corner(mesh, triangle, 2));
+    return hw_distance_squared(point, *closest) <= bound * bound;
+}
+
 // Widens `widest` if a vertex of the input is further from the whole mesh.
 static void try_input_vertex(const fitter *f, packet *p, uint32_t lane, uint32_t *hint,
                              gap *widest) {
     hw_vec3 local = {p->position[0][lane], p->position[1][lane], p->position[2][lane]};
     hw_vec3 point = hw_add_scaled(f->tree.centre, local, 1 / f->tree.scale);
     *hint = p->hints[lane] == HW_NO_TRIANGLE ? *hint : p->hints[lane];
-    if (!hw_bvh_within(&f->tree, point, widest->width, hint)) {
+    if (!is_within(&f->tree.mesh, *hint, point, widest->width, &(hw_vec3){0})) {
         hw_nearest nearest = hw_bvh_nearest(&f->tree, point, INFINITY, *hint);
         *hint = nearest.triangle;
-        *widest = (gap){*hint, (float)nearest.distance, weights_at(f, *hint, nearest.point), point};
+        if (nearest.distance > widest->width) {
+            *widest = (gap){*hint, (float)nearest.distance, weights_at(f, *hint, nearest.point), point};
+        }
     }
     p->hints[lane] = *hint;
 }
@@ -200,19 +219,33 @@ static void search_probe(search *s, probe *p) {
     if (hw_distance_squared(point, p->anchor) <= s->watched * s->watched) {
         return;
     }
-    p->hint = p->hint == HW_NO_TRIANGLE ? s->hint : p->hint;
-    if (hw_bvh_within(f->input, point, s->watched, &p->hint)) {
-        const hw_mesh *input = &f->input->mesh;
-        p->anchor =
-            hw_closest_on_triangle(point, hw_corner(input, p->hint, 0),
-                                   hw_corner(input, p->hint, 1), hw_corner(input, p->hint, 2));
-    } else {
-        hw_nearest nearest = climb(f, p, hw_bvh_nearest(f->input, point, INFINITY, p->hint));
+    if (!is_within(&f->input->mesh, p->hint, point, s->watched, &p->anchor)) {
+        hw_nearest nearest = hw_bvh_nearest(f->input, point, INFINITY, p->hint);
+        bool is_gap = nearest.distance > s->watched;
+        nearest = is_gap ? climb(f, p, nearest) : nearest;
         p->hint = nearest.triangle;
         p->anchor = nearest.point;
-        report_gap(s, (gap){p->triangle, (float)nearest.distance, p->weights, nearest.point});
+        if (is_gap) {
+ report_gap(s, (gap){p->triangle, (float)nearest.distance, p->weights, nearest.point});
+}
     }
-    s->hint = p->hint;
+}
+
+// Gives new probes their nearest triangles, eight at a time.
+static void find_hints(const fitter *f, probe *probes, size_t count) {
+    hw_i32x8 nearest = {0};
+    float reach = (float)(f->watched * f->input->scale);
+    for (size_t first = 0; first < count; first += LANES) {
+        hw_packet points = {.limit = hw_splat8(reach * reach)};
+        for (size_t lane = 0; lane < LANES; lane++) {
+            const probe *p = &probes[hw_min_size(first + lane, count - 1)];
+            set_lane(points.position, lane, f->input, point_in(f, p->triangle, p->weights));
+        }
+        hw_find_nearest_triangles(f->input, f->input_flat, &points, &nearest);
+        for (size_t lane = 0; lane < LANES && first + lane < count; lane++) {
+            probes[first + lane].hint = (uint32_t)nearest[lane];
+        }
+    }
 }
 
 static size_t count_blocks(size_t count, size_t block) {
@@ -222,28 +255,33 @@ static size_t count_blocks(size_t count, size_t block) {
 static void search_block(hw_task *task, hw_arena *out, size_t index, void *user) {
     (void)task;
     fitter *f = user;
-    search s = {f, out, f->watched, HW_NO_TRIANGLE};
-    size_t cluster_blocks = count_blocks(f->mesh.vertex_count, CLUSTERS_PER_BLOCK);
+    search s = {f, out, f->watched};
+    size_t cluster_blocks = count_blocks(f->cluster_count, CLUSTERS_PER_BLOCK);
     if (index < cluster_blocks) {
-        size_t end = hw_min_size((index + 1) * CLUSTERS_PER_BLOCK, f->mesh.vertex_count);
+        size_t end = hw_min_size((index + 1) * CLUSTERS_PER_BLOCK, f->cluster_count);
         for (size_t v = index * CLUSTERS_PER_BLOCK; v < end; v++) {
             search_cluster(&s, (uint32_t)v);
         }
     } else {
         size_t first = (index - cluster_blocks) * PROBES_PER_BLOCK;
-        for (size_t i = first; i < hw_min_size(first + PROBES_PER_BLOCK, f->probes.count); i++) {
-            search_probe(&s, &f->probes.items[i]);
+        size_t count = hw_min_size(PROBES_PER_BLOCK, f->probes.count - first);
+        probe *probes = f->probes.items + first;
+        if (probes->hint == HW_NO_TRIANGLE) {
+            find_hints(f, probes, count);
+        }
+        for (size_t i = 0; i < count; i++) {
+            search_probe(&s, &probes[i]);
         }
     }
     f->found[index] = s.found;
 }
 
 // Adds to the gaps, and returns the width of the widest, or else `f->watched`.
-static double find_gaps(fitter *f, bool with_probes) {
+static double find_gaps(fitter *f, bool with_clusters) {
     hw_arena *scratch = hw_scratch_begin(f->task);
-    size_t blocks = count_blocks(f->mesh.vertex_count, CLUSTERS_PER_BLOCK) +
-                    count_blocks(with_probes ? f->probes.count : 0, PROBES_PER_BLOCK);
-    f->flat = hw_flatten_triangles(scratch, &f->tree);
+    f->cluster_count = with_clusters ? f->mesh.vertex_count : 0;
+    f->flat = with_clusters ? hw_flatten_triangles(scratch, &f->tree) : NULL;
+    size_t blocks = count_blocks(f->cluster_count, CLUSTERS_PER_BLOCK) + count_blocks(f->probes.count, PROBES_PER_BLOCK);
     f->found = HW_ALLOC(scratch, gap_list, blocks);
     hw_parallel_for(f->task, scratch, blocks, search_block, f);
     double widest = f->watched;
@@ -333,6 +371,7 @@ static void sample_long_edges(hw_arena *out, hw_fit_input *input, size_t target)
 hw_fit_input hw_prepare_fit(hw_arena *out, const hw_mesh *mesh, const hw_reduction *rough,
                             size_t target) {
     hw_fit_input input = {mesh, rough->survivors, hw_bvh_build(out, &rough->surface.mesh)};
+    input.rough_flat = hw_flatten_triangles(out, &input.rough);
     sample_long_edges(out, &input, target);
     return input;
 }
@@ -361,11 +400,8 @@ static void gather_clusters(fitter *f, const hw_fit_input *input, const uint32_t
     for (size_t i = 0; i < count; i++) {
         cluster *c = &f->clusters[numbers[survivors[sample_at(input, i).vertex]]];
         packet *p = &f->packets[c->first_packet + c->count / LANES];
-        hw_vec3 local = hw_scale(hw_sub(sample_at(input, i).point, f->tree.centre), f->tree.scale);
         uint32_t lane = c->count++ % LANES;
-        p->position[0][lane] = (float)local.x;
-        p->position[1][lane] = (float)local.y;
-        p->position[2][lane] = (float)local.z;
+        set_lane(p->position, lane, &f->tree, sample_at(input, i).point);
         p->hints[lane] = HW_NO_TRIANGLE;
     }
     // Spare lanes repeat the first.
@@ -402,6 +438,7 @@ static void place_probes(fitter *f) {
     const hw_edit_mesh *mesh = &f->mesh;
     double spacing = hw_max(SPACING * cell_side(&f->tree.mesh, mesh->triangle_count),
                             LEAST_SPACING * f->watched);
+    HW_RESERVE(f->arena, &f->probes, 2 * mesh->edge_count);
     for (uint32_t h = 0; h < mesh->edge_count; h++) {
         if (mesh->leaving[mesh->tails[h]] == h) {
             HW_PUSH(
@@ -453,17 +490,17 @@ hw_surface hw_fit_to_input(hw_arena *out, const hw_edit_mesh *collapsed, const u
                            const hw_fit_input *input) {
     hw_task *task = hw_arena_task(out);
     double negligible = NEGLIGIBLE * hw_longest_side(input->rough.bounds);
-    fitter f = {task, hw_scratch_begin(task), &input->rough, .watched = negligible};
+    fitter f = {task, hw_scratch_begin(task), &input->rough, input->rough_flat, .watched = negligible};
     uint32_t *numbers = HW_ALLOC(f.arena, uint32_t, collapsed->vertex_count);
     f.mesh = hw_edit_compact(f.arena, collapsed, numbers);
     hw_mesh view = hw_edit_view(&f.mesh);
     f.tree = hw_bvh_build(f.arena, &view);
     gather_clusters(&f, input, survivors, numbers);
     // The clusters are quick to measure, and spare most probes an exact search.
-    f.watched = hw_max(negligible, WATCH_SHARE * find_gaps(&f, false));
-    f.gaps.count = 0;
+    double widest = find_gaps(&f, true);
+    f.watched = hw_max(negligible, WATCH_SHARE * widest);
     place_probes(&f);
-    double error = fit(&f, find_gaps(&f, true), negligible);
+    double error = fit(&f, hw_max(widest, find_gaps(&f, false)), negligible);
     view = hw_edit_view(&f.mesh);
     hw_surface fitted = {hw_mesh_copy(out, &view), error};
     hw_scratch_end(f.arena);

@@ -2,8 +2,8 @@
 #ifndef HW_PROCESS_DECIMATE_FIT_H
 #define HW_PROCESS_DECIMATE_FIT_H
 
-#include "geometry/bvh.h"
 #include "geometry/edit.h"
+#include "geometry/flat_triangle.h"
 #include "process/pieces.h"
 
 typedef struct hw_fit_sample {
@@ -17,6 +17,7 @@ typedef struct hw_fit_input {
     const hw_mesh *mesh;
     const uint32_t *rough_vertices; // For each of its vertices.
     hw_bvh rough;
+    const hw_flat_triangle *rough_flat;
     HW_ARRAY(hw_fit_sample) samples; // Along the rough mesh's long edges.
 } hw_fit_input;
 

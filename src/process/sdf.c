@@ -26,21 +26,6 @@ typedef struct field {
     double half_thickness;
 } field;
 
-typedef struct packet_search {
-    const hw_flat_triangle *flat;
-    hw_i32x8 nearest;
-} packet_search;
-
-HW_INLINE void try_triangle_body(uint32_t triangle, hw_packet *packet, void *user) {
-    packet_search *search = user;
-    hw_f32x8 squared = hw_flat_squared_distances(&search->flat[triangle], packet->position);
-    hw_i32x8 nearer = squared < packet->limit;
-    packet->limit = hw_min8(squared, packet->limit);
-    search->nearest = (nearer & (int32_t)triangle) | (~nearer & search->nearest);
-}
-HW_KERNEL(try_triangle, (uint32_t triangle, hw_packet *packet, void *user),
-          (triangle, packet, user))
-
 // The field is the least of the distances to the walls and to the sheets.
 static void store_node(const field *f, size_t index, hw_vec3 node, uint32_t triangle) {
     const hw_mesh *mesh = &f->bvh.mesh;
@@ -61,7 +46,7 @@ static void store_node(const field *f, size_t index, hw_vec3 node, uint32_t tria
     }
 }
 
-static void measure_packet(const field *f, const size_t corner[3], packet_search *search) {
+static void measure_packet(const field *f, const size_t corner[3], hw_i32x8 *nearest) {
     const hw_grid *grid = &f->grid;
     hw_packet packet = {.limit = hw_splat8(FLT_MAX)};
     hw_vec3 nodes[PACKET_SIZE];
@@ -77,14 +62,9 @@ static void measure_packet(const field *f, const size_t corner[3], packet_search
         packet.position[1][lane] = (float)local.y;
         packet.position[2][lane] = (float)local.z;
     }
-    hw_packet_fn *try_triangle = HW_DISPATCH(f->bvh.avx2, try_triangle);
-    hw_i32x8 before = search->nearest;
-    for (int lane = 1; lane < PACKET_SIZE; lane += 2) {
-        try_triangle((uint32_t)before[lane], &packet, search);
-    }
-    hw_bvh_visit_packet(&f->bvh, &packet, try_triangle, search);
+    hw_find_nearest_triangles(&f->bvh, f->flat, &packet, nearest);
     for (int lane = 0; lane < PACKET_SIZE; lane++) {
-        store_node(f, indices[lane], nodes[lane], (uint32_t)search->nearest[lane]);
+        store_node(f, indices[lane], nodes[lane], (uint32_t)(*nearest)[lane]);
     }
 }
 
@@ -92,11 +72,11 @@ static void measure_packet(const field *f, const size_t corner[3], packet_search
 static void measure_slab(hw_task *task, hw_arena *out, size_t slab, void *user) {
     (void)out;
     const field *f = user;
-    packet_search search = {f->flat};
+    hw_i32x8 nearest = {0};
     for (size_t y = 0; y < f->grid.size[1]; y += 2) {
         hw_progress(task, "sdf", 2 * (double)slab / (double)f->grid.size[0]);
         for (size_t z = 0; z < f->grid.size[2]; z += 2) {
-            measure_packet(f, (size_t[]){2 * slab, y, z}, &search);
+            measure_packet(f, (size_t[]){2 * slab, y, z}, &nearest);
         }
     }
 }
