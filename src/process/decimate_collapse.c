@@ -146,7 +146,7 @@ static void average_planes(collapser *c) {
 
 // One field of four things.
 #define GATHER(things, field)                                                                      \
-    ((hw_f64x4){things[0]->field, things[1]->field, things[2]->field, things[3]->field})
+    ((hw_f64x4){(things)[0]->field, (things)[1]->field, (things)[2]->field, (things)[3]->field})
 
 HW_INLINE hw_f64x4 max4(hw_f64x4 a, hw_f64x4 b) {
     hw_i64x4 greater = a > b;

@@ -141,11 +141,13 @@ HW_KERNEL(measure_packets,
           (packets, count, flat, fan, greatest))
 
 // `closest` receives the triangle's closest point, unless it is HW_NO_TRIANGLE.
-static bool is_within(const hw_mesh *mesh, uint32_t triangle, hw_vec3 point, double bound, hw_vec3 *closest) {
+static bool is_within(const hw_mesh *mesh, uint32_t triangle, hw_vec3 point, double bound,
+                      hw_vec3 *closest) {
     if (triangle == HW_NO_TRIANGLE) {
         return false;
     }
-    *closest = hw_closest_on_triangle(point, hw_corner(mesh, triangle, 0), hw_corner(mesh, triangle, 1), hw_corner(mesh, triangle, 2));
+    *closest = hw_closest_on_triangle(point, hw_corner(mesh, triangle, 0),
+                                      hw_corner(mesh, triangle, 1), hw_corner(mesh, triangle, 2));
     return hw_distance_squared(point, *closest) <= bound * bound;
 }
 
@@ -159,7 +161,8 @@ static void try_input_vertex(const fitter *f, packet *p, uint32_t lane, uint32_t
         hw_nearest nearest = hw_bvh_nearest(&f->tree, point, INFINITY, *hint);
         *hint = nearest.triangle;
         if (nearest.distance > widest->width) {
-            *widest = (gap){*hint, (float)nearest.distance, weights_at(f, *hint, nearest.point), point};
+            *widest =
+                (gap){*hint, (float)nearest.distance, weights_at(f, *hint, nearest.point), point};
         }
     }
     p->hints[lane] = *hint;
@@ -180,7 +183,7 @@ static void search_cluster(search *s, uint32_t vertex) {
     float greatest;
     HW_DISPATCH(f->tree.avx2, measure_packets)
     (packets, (c->count + LANES - 1) / LANES, f->flat, &fan, &greatest);
-    c->bound = sqrt(greatest) / f->tree.scale;
+    c->bound = sqrtf(greatest) / f->tree.scale;
     gap widest = {HW_NO_TRIANGLE, (float)s->watched};
     uint32_t hint = HW_NO_TRIANGLE;
     // The likeliest goes first, and usually rules out the rest.
@@ -226,8 +229,8 @@ static void search_probe(search *s, probe *p) {
         p->hint = nearest.triangle;
         p->anchor = nearest.point;
         if (is_gap) {
- report_gap(s, (gap){p->triangle, (float)nearest.distance, p->weights, nearest.point});
-}
+            report_gap(s, (gap){p->triangle, (float)nearest.distance, p->weights, nearest.point});
+        }
     }
 }
 
@@ -281,7 +284,8 @@ static double find_gaps(fitter *f, bool with_clusters) {
     hw_arena *scratch = hw_scratch_begin(f->task);
     f->cluster_count = with_clusters ? f->mesh.vertex_count : 0;
     f->flat = with_clusters ? hw_flatten_triangles(scratch, &f->tree) : NULL;
-    size_t blocks = count_blocks(f->cluster_count, CLUSTERS_PER_BLOCK) + count_blocks(f->probes.count, PROBES_PER_BLOCK);
+    size_t blocks = count_blocks(f->cluster_count, CLUSTERS_PER_BLOCK) +
+                    count_blocks(f->probes.count, PROBES_PER_BLOCK);
     f->found = HW_ALLOC(scratch, gap_list, blocks);
     hw_parallel_for(f->task, scratch, blocks, search_block, f);
     double widest = f->watched;
@@ -490,7 +494,8 @@ hw_surface hw_fit_to_input(hw_arena *out, const hw_edit_mesh *collapsed, const u
                            const hw_fit_input *input) {
     hw_task *task = hw_arena_task(out);
     double negligible = NEGLIGIBLE * hw_longest_side(input->rough.bounds);
-    fitter f = {task, hw_scratch_begin(task), &input->rough, input->rough_flat, .watched = negligible};
+    fitter f = {task, hw_scratch_begin(task), &input->rough, input->rough_flat,
+                .watched = negligible};
     uint32_t *numbers = HW_ALLOC(f.arena, uint32_t, collapsed->vertex_count);
     f.mesh = hw_edit_compact(f.arena, collapsed, numbers);
     hw_mesh view = hw_edit_view(&f.mesh);

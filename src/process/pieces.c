@@ -129,7 +129,7 @@ static void mark_shared(const block_job *job) {
         for (size_t h = 3 * block_start(job, block), end = 3 * block_start(job, block + 1); h < end;
              h++) {
             uint32_t *user = &users[hw_tail(&job->sorted, (uint32_t)h)];
-            *user = (*user == HW_NO_INDEX) | (*user == block) ? block : SHARED;
+            *user = ((*user == HW_NO_INDEX) | (*user == block)) ? block : SHARED;
         }
     }
     for (size_t v = 0; v < job->sorted.vertex_count; v++) {
