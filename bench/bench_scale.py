@@ -17,6 +17,7 @@ import argparse
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -122,8 +123,10 @@ class Sample:
         if not self.path.exists():
             subprocess.run([sys.executable, BENCH / "large_inputs.py", source.name, str(count), self.path], check=True)
         self.options = {"bake_resolution": round(count**0.5)} if source.name == "texture" else {}
-        self.folder = cleanup.enter_context(tempfile.TemporaryDirectory())
-        self.environment = os.environ | {"HULLWRIGHT_CACHE_DIR": f"{self.folder}/cache"}
+        home = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
+        self.folder = home / "outputs"
+        self.folder.mkdir()
+        self.environment = os.environ | {"HULLWRIGHT_CACHE_DIR": str(home / "cache")}
         command = [sys.executable, BENCH / "time_feature.py", self.path, self.folder, json.dumps(self.options)]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
         self.timer = cleanup.enter_context(subprocess.Popen(command, env=self.environment, **pipes))
@@ -145,7 +148,10 @@ class Sample:
         seconds, processor = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
         return {"seconds": seconds, "processor": processor, "megabytes": usage.ru_maxrss / 1024}
 
-    def read_cost(self, result: dict[str, Any]) -> Cost:
+    def cost_of(self, run: Callable[[], dict[str, Any]]) -> Cost:
+        result = run()
+        shutil.rmtree(self.folder)  # Replacing files is slower than making them, and the next run would pay.
+        self.folder.mkdir()
         if "failure" in result:
             raise RuntimeError(result["failure"])
         return Cost(result[self.clock], result["megabytes"])
@@ -156,9 +162,9 @@ class Sample:
             run = partial(self.run_program, feature, threads)
         costs: list[Cost] = []
         while len(costs) < MOST_RUNS and sum(cost.seconds for cost in costs) < SECONDS_FOR_RUNS:
-            costs.append(self.read_cost(run()))
+            costs.append(self.cost_of(run))
         if len(costs) == 1 and interface == "c" and costs[0].seconds < REPEATED_SECONDS:
-            costs.append(self.read_cost(run()))
+            costs.append(self.cost_of(run))
         return min(costs)
 
 

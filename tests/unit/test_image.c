@@ -52,7 +52,8 @@ static void assert_decodes_to(hw_arena *arena, hw_text file, const uint8_t *rgb,
     hw_pixels pixels = hw_read_pixels(arena, image);
     assert_true(pixels.width == WIDE && pixels.height == TALL);
     for (size_t i = 0; i < VALUES; i++) {
-        assert_near(pixels.rgba[i / 3 * 4 + i % 3], rgb[i], tolerance);
+        uint8_t decoded = pixels.rgba[i / 3 * 4 + i % 3];
+        assert_near(decoded, rgb[i], tolerance);
     }
 }
 
