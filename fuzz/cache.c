@@ -25,7 +25,7 @@ static void run(fuzz_stage stage) {
     config.cache = true;
     config.cache_dir = fuzz_path((char[]){(char)('a' + stage), '\0'});
     hw_context *context = hw_context_create(&config);
-    fuzz_run_stage(context, stage, &(hw_mesh){vertices, 4, triangles, 4});
+    fuzz_run_stage(context, stage, &(hw_mesh){vertices, 4, triangles, 4}, 0);
     hw_context_destroy(context);
 }
 

@@ -1,6 +1,6 @@
-// Runs a stage on a triangle soup. The first byte picks the stage and the second the scale; then
-// each two bytes are a corner. Corners lie on a small lattice, or just off it, which makes the
-// coincident, collinear and coplanar cases common.
+// Runs a stage on a triangle soup. The first byte picks the stage and its modes, and the second the
+// scale; then each two bytes are a corner. Corners lie on a small lattice, or just off it, which
+// makes the coincident, collinear and coplanar cases common.
 #include "harness.h"
 
 enum { HEADER_SIZE = 2, CORNER_SIZE = 2, MAX_TRIANGLES = 48 };
@@ -28,7 +28,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     hw_config config = fuzz_config();
     hw_context *context = hw_context_create(&config);
     fuzz_run_stage(context, data[0] % ALL_STAGES,
-                   &(hw_mesh){vertices, 3 * count, triangles, count});
+                   &(hw_mesh){vertices, 3 * count, triangles, count}, data[0] / ALL_STAGES);
     hw_context_destroy(context);
     return 0;
 }

@@ -28,7 +28,8 @@ typedef enum fuzz_stage {
     ALL_STAGES,
 } fuzz_stage;
 
-// Runs a stage coarsely, and aborts if its result has an index out of range.
-void fuzz_run_stage(hw_context *context, fuzz_stage stage, const hw_mesh *mesh);
+// Runs a stage coarsely, and aborts if its result has an index out of range. The bits of `modes`
+// turn on options of the decomposition.
+void fuzz_run_stage(hw_context *context, fuzz_stage stage, const hw_mesh *mesh, unsigned modes);
 
 #endif

@@ -3,12 +3,15 @@
     python fuzz/run.py [--seconds N] [TARGET...]
 
 Inputs gather in build-fuzz/corpus/TARGET, and findings in build-fuzz/findings. To replay a finding,
-pass it to build-fuzz/fuzz/fuzz_TARGET. The crate and package seeds need usd-core.
+pass it to build-fuzz/fuzz/fuzz_TARGET. The seeds need usd-core and Pillow.
 """
 
 import argparse
+import io
+import itertools
 import os
 import random
+import struct
 import subprocess
 import sys
 import tempfile
@@ -19,7 +22,7 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build-fuzz"
 SEED_FOLDERS = (ROOT / "fuzz" / "seeds", ROOT / "tests" / "data", ROOT / "examples")
 MAX_SEED_SIZE = 1 << 15
-TARGETS = ("obj", "stl", "gltf", "usda", "usdc", "usdz", "urdf", "material", "cache", "geometry")
+TARGETS = ("obj", "stl", "gltf", "usda", "usdc", "usdz", "urdf", "material", "image", "cache", "geometry")
 
 
 def fixtures(*patterns: str) -> Iterator[Path]:
@@ -52,8 +55,24 @@ def binary_usd(extension: str) -> Iterator[bytes]:
             yield Path(f"{folder}/seed.{extension}").read_bytes()
 
 
+def images() -> Iterator[bytes]:
+    from PIL import Image
+
+    picture = Image.frombytes("RGBA", (9, 7), random.Random(0).randbytes(9 * 7 * 4))
+    modes = {"PNG": "1 P LA RGB RGBA I;16", "JPEG": "L RGB CMYK", "BMP": "1 P RGB RGBA", "TGA": "P LA RGBA"}
+    for kind, names in (modes | {"GIF": "P", "PPM": "L RGB"}).items():
+        for mode, packed in itertools.product(names.split(), (False, True)):
+            file = io.BytesIO()
+            picture.convert(mode).save(file, kind, progressive=packed, rle=packed, interlace=packed)
+            yield file.getvalue()
+    yield b"#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y 1 +X 8\n\2\2\0\x08" + b"\x88\x80" * 4
+    yield b"8BPS" + struct.pack(">H6xHIIHH12xH", 1, 3, 2, 2, 8, 3, 0) + bytes(range(12))
+
+
 def seeds(target: str) -> Iterator[bytes]:
-    if target in ("usdc", "usdz"):
+    if target == "image":
+        yield from images()
+    elif target in ("usdc", "usdz"):
         yield from binary_usd(target)
     elif target in ("cache", "geometry"):
         generator = random.Random(0)

@@ -1,0 +1,25 @@
+// Reads and decodes the input as a texture. The decoder is compiled here, in place of the system's
+// library, so that the sanitizers see into it.
+#include "harness.h"
+#include "material/image.h"
+
+#ifndef __clang_analyzer__
+#define STB_IMAGE_IMPLEMENTATION
+#include <stb_image.h>
+#endif
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    hw_config config = fuzz_config();
+    hw_context *context = hw_context_create(&config);
+    hw_task *task = hw_call_begin(context);
+    if (HW_TRY(task)) {
+        hw_arena *arena = hw_scratch_begin(task);
+        const hw_image *image = hw_image_from_bytes(arena, "input", (hw_bytes){(const char *)data, size});
+        if (image) {
+            hw_decode_image(arena, image);
+        }
+    }
+    fuzz_check(context, hw_call_end(task));
+    hw_context_destroy(context);
+    return 0;
+}
