@@ -61,7 +61,7 @@ file(GLOB_RECURSE program_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(hullwright ${program_sources} $<TARGET_OBJECTS:hullwright_objects>)
 target_include_directories(hullwright PRIVATE include src/cli)
 target_link_libraries(hullwright PRIVATE hullwright_program_dependencies)
-add_dependencies(hullwright hullwright-assimp hullwright-draco)
+add_dependencies(hullwright ${helper_programs})
 
 # What users run, without the tests.
 add_custom_target(products DEPENDS hullwright hullwright_static hullwright_shared)

@@ -16,7 +16,7 @@ ASSETS ?= examples
 PYTHON ?= .venv/bin/python
 
 BUILD_PACKAGES = g++ cmake ninja-build pkg-config libassimp-dev libdraco-dev libexpat1-dev \
-	libjansson-dev liblz4-dev libmeshoptimizer-dev libminizip-dev libpcre2-dev \
+	libjansson-dev libjpeg-dev liblz4-dev libmeshoptimizer-dev libminizip-dev libpcre2-dev \
 	libpng-dev libssl-dev libstb-dev rapidjson-dev zlib1g-dev
 TEST_PACKAGES = libcmocka-dev locales chromium xvfb xauth libgl1 libgl1-mesa-dri libglx-mesa0 libegl1 \
 	libxcursor1 libxinerama1 libxi6 libxrandr2

@@ -6,9 +6,9 @@ find_package(Threads REQUIRED)
 # Each is a pkg-config module and the Debian package that has it.
 set(library_needs
     liblz4:liblz4-dev minizip:libminizip-dev libcrypto:libssl-dev libpcre2-8:libpcre2-dev
-    jansson:libjansson-dev expat:libexpat1-dev libpng:libpng-dev stb:libstb-dev
+    jansson:libjansson-dev expat:libexpat1-dev libpng:libpng-dev libjpeg:libjpeg-dev
     zlib:zlib1g-dev)
-set(other_needs assimp:libassimp-dev draco:libdraco-dev RapidJSON:rapidjson-dev)
+set(other_needs assimp:libassimp-dev draco:libdraco-dev RapidJSON:rapidjson-dev stb:libstb-dev)
 if(HULLWRIGHT_TESTS)
   list(APPEND other_needs cmocka:libcmocka-dev)
 endif()

@@ -1,5 +1,5 @@
-# The helper programs, in which Assimp and Draco read files that may crash or hang them. The library
-# looks for them beside itself or the program, and in libexec/hullwright: see src/import/helper.c.
+# The helper programs, in which Assimp, Draco and stb_image read files that may crash or hang them. The
+# library looks for them beside itself or the program, and in libexec/hullwright: see src/base/helper.c.
 include_guard()
 
 set(HULLWRIGHT_HELPER_DESTINATION libexec/hullwright CACHE STRING
@@ -8,12 +8,17 @@ set(HULLWRIGHT_HELPER_DESTINATION libexec/hullwright CACHE STRING
 pkg_check_modules(draco REQUIRED IMPORTED_TARGET draco)
 pkg_check_modules(assimp REQUIRED IMPORTED_TARGET assimp)
 
+pkg_check_modules(stb REQUIRED IMPORTED_TARGET stb)
+
+add_executable(hullwright-image src/helper/image.c src/helper/serve.c)
+target_link_libraries(hullwright-image PRIVATE PkgConfig::stb)
 add_executable(hullwright-assimp src/helper/assimp.c src/helper/ply.c src/helper/serve.c)
 target_link_libraries(hullwright-assimp PRIVATE PkgConfig::assimp m)
 add_executable(hullwright-draco src/helper/draco.cpp src/helper/serve.c)
 target_link_libraries(hullwright-draco PRIVATE PkgConfig::draco)
 
-foreach(helper hullwright-assimp hullwright-draco)
+set(helper_programs hullwright-assimp hullwright-draco hullwright-image)
+foreach(helper ${helper_programs})
   target_include_directories(${helper} PRIVATE src)
   if(HULLWRIGHT_SANITIZE)
     # A helper caps its address space, far below what a sanitizer reserves.
@@ -31,7 +36,7 @@ if(HULLWRIGHT_DEVELOPER)
 else()
   set(helper_folder ${CMAKE_INSTALL_PREFIX}/${HULLWRIGHT_HELPER_DESTINATION})
 endif()
-set_source_files_properties(src/import/helper.c PROPERTIES
+set_source_files_properties(src/base/helper.c PROPERTIES
                             COMPILE_DEFINITIONS HW_HELPER_FOLDER="${helper_folder}")
 
 # meshoptimizer is loaded on demand too, but in the library's own process, by the name that the

@@ -51,7 +51,7 @@ target_link_options(hullwright_python PRIVATE
 set_target_properties(hullwright_python PROPERTIES OUTPUT_NAME hullwright
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/wheel)
 
-set(wheel_programs hullwright hullwright-assimp hullwright-draco)
+set(wheel_programs hullwright ${helper_programs})
 foreach(target hullwright_python ${wheel_programs})
   # An RPATH, unlike a RUNPATH, also serves the libraries that these load.
   set_target_properties(${target} PROPERTIES INSTALL_RPATH $ORIGIN)

@@ -23,5 +23,3 @@ add_fuzzer(material scene.c INPUT_NAME="input.usda" DRAW)
 add_fuzzer(cache cache.c)
 add_fuzzer(geometry geometry.c)
 add_fuzzer(image image.c)
-# The decoder's arithmetic may wrap. What matters is that it keeps to its own memory.
-target_compile_options(fuzz_image PRIVATE -w -fno-sanitize=undefined)

@@ -1,12 +1,6 @@
-// Reads and decodes the input as a texture. The decoder is compiled here, in place of the system's
-// library, so that the sanitizers see into it.
-#include "harness.h"
+// Reads and decodes the input as a texture.
 #include "material/image.h"
-
-#ifndef __clang_analyzer__
-#define STB_IMAGE_IMPLEMENTATION
-#include <stb_image.h>
-#endif
+#include "harness.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     hw_config config = fuzz_config();
@@ -14,7 +8,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     hw_task *task = hw_call_begin(context);
     if (HW_TRY(task)) {
         hw_arena *arena = hw_scratch_begin(task);
-        const hw_image *image = hw_image_from_bytes(arena, "input", (hw_bytes){(const char *)data, size});
+        const hw_image *image =
+            hw_image_from_bytes(arena, "input", (hw_bytes){(const char *)data, size});
         if (image) {
             hw_decode_image(arena, image);
         }

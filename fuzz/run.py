@@ -11,6 +11,7 @@ import io
 import itertools
 import os
 import random
+import re
 import struct
 import subprocess
 import sys
@@ -58,7 +59,7 @@ def binary_usd(extension: str) -> Iterator[bytes]:
 def images() -> Iterator[bytes]:
     from PIL import Image
 
-    picture = Image.frombytes("RGBA", (9, 7), random.Random(0).randbytes(9 * 7 * 4))
+    picture = Image.frombytes("RGB", (9, 7), random.Random(0).randbytes(9 * 7 * 3))
     modes = {"PNG": "1 P LA RGB RGBA I;16", "JPEG": "L RGB CMYK", "BMP": "1 P RGB RGBA", "TGA": "P LA RGBA"}
     for kind, names in (modes | {"GIF": "P", "PPM": "L RGB"}).items():
         for mode, packed in itertools.product(names.split(), (False, True)):
@@ -78,7 +79,9 @@ def seeds(target: str) -> Iterator[bytes]:
         generator = random.Random(0)
         yield from (bytes([stage, 0]) + generator.randbytes(6 * size) for stage in range(7) for size in (1, 4, 9))
     elif target == "material":
-        yield from (path.read_bytes() for path in fixtures("material*.usda"))
+        # A PNG is read without starting a helper, which would take most of the time.
+        png = b"=== dots.ppm\n" + next(images())
+        yield from (re.sub(rb"(?s)=== dots.ppm.*", lambda _: png, p.read_bytes()) for p in fixtures("material*.usda"))
     else:
         patterns = ("*.gltf", "*.glb") if target == "gltf" else (f"*.{target}",)
         yield from (with_companions(path, ".mtl", ".usda") for path in fixtures(*patterns))

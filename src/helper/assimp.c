@@ -1,4 +1,4 @@
-// hullwright-assimp: reads DAE, PLY and FBX files. See protocol.h.
+// hullwright-assimp: reads DAE, PLY and FBX files. See base/helper_protocol.h.
 #include <assimp/cimport.h>
 #include <assimp/config.h>
 #include <assimp/material.h>

@@ -1,4 +1,4 @@
-// hullwright-draco: decodes Draco meshes. See protocol.h.
+// hullwright-draco: decodes Draco meshes. See base/helper_protocol.h.
 #include <draco/compression/decode.h>
 
 #include <cstdlib>

@@ -16,7 +16,7 @@ static void limit(int resource, rlim_t amount) {
 
 void serve_begin(int argument_count, char **arguments) {
     if (argument_count != 3) {
-        fputs("Hullwright runs this program itself, to read some kinds of mesh file.\n", stderr);
+        fputs("Hullwright runs this program itself, to read some kinds of file.\n", stderr);
         exit(2);
     }
     limit(RLIMIT_CPU, strtoull(arguments[1], NULL, 10));

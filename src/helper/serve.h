@@ -1,8 +1,8 @@
-// The side of protocol.h that helper programs share.
+// The side of base/helper_protocol.h that helper programs share.
 #ifndef HW_HELPER_SERVE_H
 #define HW_HELPER_SERVE_H
 
-#include "helper/protocol.h"
+#include "base/helper_protocol.h"
 
 #ifdef __cplusplus
 extern "C" {

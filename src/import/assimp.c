@@ -1,8 +1,8 @@
 // DAE, PLY and FBX, which Assimp reads in a helper process. Polygons are triangulated here.
+#include "base/helper.h"
+#include "base/helper_protocol.h"
 #include "geometry/triangulate.h"
-#include "helper/protocol.h"
 #include "import/elements.h"
-#include "import/helper.h"
 #include "import/readers.h"
 #include "material/image.h"
 #include "material/material.h"

@@ -5,7 +5,7 @@
 #include "material/recipe.h"
 
 // Part of the cache key. Raise it when the same recipe gives other bytes.
-enum { HW_BAKE_VERSION = 2 };
+enum { HW_BAKE_VERSION = 3 };
 
 // Of an image that has a recipe.
 hw_pixels hw_bake_image(hw_arena *out, const hw_image *image);

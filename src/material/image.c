@@ -1,64 +1,20 @@
 #include "material/image.h"
 
 #include <limits.h>
-#include <png.h>
-#include <stb_image.h>
 #include <stdlib.h>
-#include <zlib.h>
 
 #include "base/parallel.h"
 #include "base/text.h"
 #include "cache/cache.h"
 #include "material/bake.h"
-
-static bool starts_with(hw_bytes bytes, const char *magic) {
-    return bytes.size >= strlen(magic) && memcmp(bytes.data, magic, strlen(magic)) == 0;
-}
-
-// Follows the chunks, and so also finds out whether the file is whole as far as this one.
-static bool has_png_chunk(hw_bytes png, const char *type, const char *before) {
-    const size_t frame = 12; // Length, type and checksum.
-    for (size_t at = 8; at + frame <= png.size;) {
-        if (memcmp(png.data + at + 4, type, 4) == 0) {
-            return true;
-        }
-        if (memcmp(png.data + at + 4, before, 4) == 0) {
-            break;
-        }
-        at += frame + png_get_uint_32((png_const_bytep)png.data + at);
-    }
-    return false;
-}
+#include "material/codec.h"
 
 static void read_header(hw_task *task, hw_image *image, hw_bytes bytes) {
-    const stbi_uc *data = (const stbi_uc *)bytes.data;
-    int size = (int)hw_min_size(bytes.size, INT_MAX);
-    int width;
-    int height;
-    int channels;
-    if (size == 0 || !stbi_info_from_memory(data, size, &width, &height, &channels)) {
-        hw_fail(task, HW_ERROR_UNSUPPORTED,
-                "it is not a PNG, JPEG, BMP, TGA, GIF, PSD, HDR or PNM image");
-    }
-    // A BMP that is stored from the top has a negative height.
-    image->width = (uint32_t)width;
-    image->height = (uint32_t)llabs(height);
+    hw_codec_for(bytes).describe(task, bytes, image);
     if (image->width == 0 || image->height == 0) {
         hw_fail(task, HW_ERROR_INPUT, "it has no pixels");
     }
     HW_CHECK_LIMIT(task, max_image_pixels, (double)image->width * image->height, "pixels");
-    bool is_deep = stbi_is_16_bit_from_memory(data, size);
-    if (is_deep && starts_with(bytes, "P")) { // stb_image 2.27 overruns its buffer on these.
-        hw_fail(task, HW_ERROR_UNSUPPORTED, "16-bit PNM images are not read; save it as a PNG");
-    }
-    image->has_alpha = channels % 2 == 0;
-    image->looks_srgb = channels >= 3 && !is_deep;
-    image->format = starts_with(bytes, "\xff\xd8\xff") ? HW_IMAGE_JPEG : HW_IMAGE_OTHER;
-    if (starts_with(bytes, "\x89PNG")) {
-        image->format = HW_IMAGE_PNG;
-        image->has_alpha |= has_png_chunk(bytes, "tRNS", "IDAT");
-        image->looks_srgb |= has_png_chunk(bytes, "sRGB", "IDAT");
-    }
 }
 
 static hw_bytes stored_bytes(hw_arena *out, const hw_image *image) {
@@ -106,95 +62,6 @@ const hw_image *hw_image_from_bytes(hw_arena *out, const char *name, hw_bytes by
     return HW_COPY(out, hw_image, &image, 1);
 }
 
-typedef struct png_writer {
-    png_structp png;
-    png_infop info;
-    hw_text text;
-} png_writer;
-
-static void append_png(png_structp png, png_bytep bytes, size_t size) {
-    png_writer *writer = png_get_io_ptr(png);
-    hw_append_bytes(&writer->text, bytes, size);
-}
-
-static void fail_png(png_structp png, png_const_charp message) {
-    hw_fail(png_get_error_ptr(png), HW_ERROR_UNSUPPORTED, "cannot write a PNG: %s", message);
-}
-
-static void ignore_png(png_structp png, png_const_charp message) {
-    (void)png;
-    (void)message;
-}
-
-static void release_png(void *resource) {
-    png_writer *writer = resource;
-    png_destroy_write_struct(&writer->png, &writer->info);
-}
-
-static bool is_opaque(hw_pixels pixels) {
-    uint8_t alpha = UINT8_MAX;
-    for (size_t i = 0; i < (size_t)pixels.width * pixels.height; i++) {
-        alpha &= pixels.rgba[4 * i + 3];
-    }
-    return alpha == UINT8_MAX;
-}
-
-hw_bytes hw_encode_png(hw_arena *out, hw_pixels pixels) {
-    hw_task *task = hw_arena_task(out);
-    hw_arena *scratch = hw_scratch_begin(task);
-    png_writer *writer = HW_NEW(scratch, png_writer);
-    writer->text.arena = out;
-    hw_defer(scratch, release_png, writer);
-    writer->png = png_create_write_struct(PNG_LIBPNG_VER_STRING, task, fail_png, ignore_png);
-    writer->info = png_create_info_struct(writer->png);
-    if (!writer->info) {
-        hw_fail(task, HW_ERROR_MEMORY, "out of memory");
-    }
-    png_structp png = writer->png;
-    png_set_write_fn(png, writer, append_png, NULL);
-    // On textures this is several times as fast as the defaults, for files a little larger.
-    png_set_filter(png, 0, PNG_FILTER_UP);
-    png_set_compression_strategy(png, Z_RLE);
-
-    bool opaque = is_opaque(pixels);
-    png_set_IHDR(png, writer->info, pixels.width, pixels.height, 8,
-                 opaque ? PNG_COLOR_TYPE_RGB : PNG_COLOR_TYPE_RGBA, PNG_INTERLACE_NONE,
-                 PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
-    png_write_info(png, writer->info);
-    if (opaque) {
-        png_set_filler(png, 0, PNG_FILLER_AFTER);
-    }
-    for (size_t row = 0; row < pixels.height; row++) {
-        hw_check_cancel(task);
-        png_write_row(png, pixels.rgba + 4 * row * pixels.width);
-    }
-    png_write_end(png, NULL);
-    hw_bytes bytes = {writer->text.items, writer->text.count};
-    hw_scratch_end(scratch);
-    return bytes;
-}
-
-// The decoder does not notice that a TGA or PNM file is cut short, and would leave whatever was in
-// memory as its pixels. So it reads through these, which give zeros past the end.
-static void skip_bytes(void *user, int count) {
-    hw_bytes *unread = user;
-    size_t skipped = hw_min_size((size_t)count, unread->size);
-    *unread = (hw_bytes){unread->data + skipped, unread->size - skipped};
-}
-
-static int take_bytes(void *user, char *to, int count) {
-    const hw_bytes *unread = user;
-    size_t taken = hw_min_size((size_t)count, unread->size);
-    memcpy(to, unread->data, taken);
-    memset(to + taken, 0, (size_t)count - taken);
-    skip_bytes(user, count);
-    return (int)taken;
-}
-
-static int is_exhausted(void *user) {
-    return ((const hw_bytes *)user)->size == 0;
-}
-
 static hw_pixels decode_bytes(hw_arena *out, hw_bytes bytes, const hw_image *image) {
     hw_task *task = hw_arena_task(out);
     hw_image now = {0};
@@ -202,19 +69,9 @@ static hw_pixels decode_bytes(hw_arena *out, hw_bytes bytes, const hw_image *ima
     if (now.width != image->width || now.height != image->height) {
         hw_fail(task, HW_ERROR_INPUT, "it has changed since the scene was loaded");
     }
-    // The decoder works with these as it goes, so they must be three variables.
-    int width, height, channels;
-    static const stbi_io_callbacks READER = {take_bytes, skip_bytes, is_exhausted};
-    uint8_t *rgba =
-        stbi_load_from_callbacks(&READER, &bytes, &width, &height, &channels, STBI_rgb_alpha);
-    if (!rgba) {
-        hw_fail(task, HW_ERROR_INPUT, "it is damaged");
-    }
-    hw_defer(out, stbi_image_free, rgba);
-    if ((uint32_t)width != image->width || (uint32_t)height != image->height) {
-        hw_fail(task, HW_ERROR_INPUT, "it is damaged");
-    }
-    return (hw_pixels){rgba, image->width, image->height};
+    hw_pixels pixels = {hw_alloc(out, (size_t)now.width * now.height, 4), now.width, now.height};
+    hw_codec_for(bytes).decode(task, bytes, pixels);
+    return pixels;
 }
 
 // All that an image's pixels depend on. Names are no part of it.
@@ -383,7 +240,7 @@ static void convert_to_file(hw_task *task, void *user) {
                                      : (hw_bytes){image->data, image->size};
         hw_image now = {0};
         read_header(task, &now, bytes);
-        if (now.format != image->format || (!jpeg && !has_png_chunk(bytes, "IEND", "IEND"))) {
+        if (now.format != image->format || (!jpeg && !hw_is_whole_png(bytes))) {
             hw_fail(task, HW_ERROR_INPUT, "it is damaged");
         }
         work->file = jpeg ? (hw_image_file){bytes, ".jpg", "image/jpeg"}

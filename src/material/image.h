@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/map.h"
 #include "hullwright/material.h"
+#include "material/codec.h"
 
 // Both read only the header. They warn and return NULL unless the content is an image that we can
 // decode (PNG, JPEG, BMP, TGA, GIF, PSD, HDR or PNM) within max_image_pixels.
@@ -32,9 +33,6 @@ size_t *hw_first_alike_images(hw_arena *out, const hw_image *const *images, size
 
 // Decodes each image of the set, in parallel.
 hw_pixels *hw_decode_images(hw_arena *out, const hw_image_set *set);
-
-// Alpha is written only if some pixel is not opaque.
-hw_bytes hw_encode_png(hw_arena *out, hw_pixels pixels);
 
 typedef struct hw_image_file {
     hw_bytes bytes;        // Empty, after a warning, for a damaged image.

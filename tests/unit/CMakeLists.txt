@@ -8,7 +8,8 @@ list(REMOVE_ITEM support_sources ${test_sources})
 add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(test_support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-target_link_libraries(test_support PUBLIC hullwright_static hullwright_dependencies PkgConfig::cmocka)
+target_link_libraries(test_support PUBLIC hullwright_static hullwright_dependencies PkgConfig::cmocka
+                      PkgConfig::stb)
 
 foreach(source ${test_sources})
   get_filename_component(name ${source} NAME_WE)

@@ -93,7 +93,7 @@ TASK_TEST(a_helper_that_fails_is_an_error) {
     replace_helper(arena, "ulimit -c 0; kill -XCPU $$");
     assert_unreadable(task, TILE, HW_ERROR_INPUT, "did not finish");
     replace_helper(arena, "head -c 1000 /dev/zero; printf HW_HELP1");
-    assert_unreadable(task, TILE, HW_ERROR_INPUT, "no valid mesh");
+    assert_unreadable(task, TILE, HW_ERROR_INPUT, "nothing valid");
 }
 
 static bool refuse(const char *stage, double fraction, void *user) {

@@ -1,8 +1,8 @@
 // Draco trusts the counts in its input, so it runs in a helper process: one for the whole file.
 #include "import/gltf/draco.h"
 
-#include "helper/protocol.h"
-#include "import/helper.h"
+#include "base/helper.h"
+#include "base/helper_protocol.h"
 
 typedef struct decoded_mesh {
     hw_elements indices;

@@ -1,11 +1,11 @@
 // Running a helper program, so that another library's crash or hang on a bad file is an error.
-#ifndef HW_IMPORT_HELPER_H
-#define HW_IMPORT_HELPER_H
+#ifndef HW_BASE_HELPER_H
+#define HW_BASE_HELPER_H
 
 #include "base/file.h"
 #include "base/text.h"
 
-// The records that are yet to be taken. See helper/protocol.h.
+// The records that are yet to be taken. See base/helper_protocol.h.
 typedef struct hw_reply {
     hw_task *task;
     const char *library;

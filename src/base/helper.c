@@ -1,4 +1,4 @@
-#include "import/helper.h"
+#include "base/helper.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -12,8 +12,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/helper_protocol.h"
 #include "base/math.h"
-#include "helper/protocol.h"
 
 enum { POLL_MILLISECONDS = 20, READ_SIZE = 1 << 18 };
 
@@ -115,7 +115,7 @@ static bool converse(hw_task *task, int socket, hw_bytes request, hw_text *reply
         ssize_t received = recv(socket, reply->items + reply->count, READ_SIZE, MSG_DONTWAIT);
         if (received > 0) {
             reply->count += (size_t)received;
-            HW_CHECK_LIMIT(task, max_decompressed_size, reply->count, "bytes of mesh data");
+            HW_CHECK_LIMIT(task, max_decompressed_size, reply->count, "bytes of decoded data");
         } else if (received == 0 || (errno != EAGAIN && errno != EINTR)) {
             return true;
         }
@@ -184,7 +184,7 @@ void hw_append_record(hw_text *request, const void *bytes, size_t size) {
 }
 
 void hw_reject_reply(const hw_reply *reply) {
-    hw_fail(reply->task, HW_ERROR_INPUT, "%s made no valid mesh of it; it may be damaged",
+    hw_fail(reply->task, HW_ERROR_INPUT, "%s made nothing valid of it; it may be damaged",
             reply->library);
 }
 

@@ -4,8 +4,8 @@
 // It reads a request from its standard input, and writes a reply to its standard output. Both are
 // series of records: a uint64_t size, that many bytes, and padding to HW_RECORD_ALIGNMENT. The last
 // record of a reply is an hw_helper_ending, without which the helper did not finish.
-#ifndef HW_HELPER_PROTOCOL_H
-#define HW_HELPER_PROTOCOL_H
+#ifndef HW_BASE_HELPER_PROTOCOL_H
+#define HW_BASE_HELPER_PROTOCOL_H
 
 #include <stddef.h>
 #include <stdint.h>
@@ -22,6 +22,14 @@ typedef struct hw_helper_ending {
     char error[HW_HELPER_ERROR_SIZE]; // Empty after a success.
     uint64_t signature;
 } hw_helper_ending;
+
+// hullwright-image takes a uint32_t and an image file. If the first is zero it replies with one of
+// these, and otherwise with the RGBA bytes.
+typedef struct hw_image_header {
+    uint32_t width, height;
+    uint32_t channels; // Zero for a file that is not an image.
+    uint32_t is_deep;  // Has 16 bits a channel.
+} hw_image_header;
 
 // hullwright-draco takes a record for each compressed mesh. For each it replies with a record of
 // uint32_t indices, a record of these, and a record of floats for each of them.
