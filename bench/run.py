@@ -3,7 +3,8 @@
     run.py PATH...
 
 Each path is a mesh, a USD stage, or a folder that holds some. Meshes go through every mesh benchmark, and stages
-through the USD ones. The machine should be idle. With CoACD in it, a run takes about a minute for each mesh.
+through the USD ones; the rest make their own inputs. The machine should be idle. A run takes about six minutes, and
+with CoACD in it, a minute more for each mesh.
 """
 
 import subprocess
@@ -22,6 +23,7 @@ MESH_BENCHMARKS = [
     ["bench_decompose.py", "--vhacd", "4"],
 ]
 STAGE_BENCHMARKS = [["bench_usd.py"], ["bench_usd_import.py"]]
+GENERATED_BENCHMARKS = ["bench_python.py", "bench_scale.py"]
 
 
 def main(paths: list[Path]) -> int:
@@ -35,7 +37,9 @@ def main(paths: list[Path]) -> int:
         for script, *flags in benchmarks if assets else []:
             print(f"\n== {script}", flush=True)
             failures += subprocess.run([sys.executable, BENCH / script, *flags, *assets], check=False).returncode != 0
-    failures += subprocess.run([sys.executable, BENCH / "bench_python.py"], check=False).returncode != 0
+    for script in GENERATED_BENCHMARKS:
+        print(f"\n== {script}", flush=True)
+        failures += subprocess.run([sys.executable, BENCH / script], check=False).returncode != 0
     return min(failures, 1)
 
 

@@ -133,24 +133,24 @@ static uint8_t state_at(const chart *c, hw_vec3 point) {
                                    (size_t)hw_clamp(way.z / side.z + 0.5, 0, (double)size[2] - 1))];
 }
 
-static const uint8_t *find_inside(hw_arena *out, const region *r, const chart *c,
-                                  const hw_vec3 *points, size_t count) {
-    uint8_t *states = HW_ALLOC(out, uint8_t, count);
-    point_list doubtful = {0};
-    for (size_t i = 0; i < count; i++) {
-        states[i] = state_at(c, points[i]);
-        if (states[i] == CROSSED) {
-            HW_PUSH(out, &doubtful, points[i]);
+// Points that may be kept, in order. The test of the doubtful ones passes over every triangle, so
+// it waits until there are enough of them.
+typedef struct candidates {
+    point_list points, doubtful;
+    HW_ARRAY(uint8_t) states;
+} candidates;
+
+static void keep_inside(hw_arena *out, const region *r, candidates *waiting, point_list *kept) {
+    hw_arena *scratch = hw_scratch_begin(hw_arena_task(out));
+    const uint8_t *inside = hw_solid_inside_points(scratch, &r->solid, waiting->doubtful.items,
+                                                   waiting->doubtful.count);
+    for (size_t i = 0; i < waiting->points.count; i++) {
+        if (waiting->states.items[i] == INSIDE || *inside++) {
+            HW_PUSH(out, kept, waiting->points.items[i]);
         }
     }
-    if (doubtful.count > 0) {
-        const uint8_t *inside =
-            hw_solid_inside_points(out, &r->solid, doubtful.items, doubtful.count);
-        for (size_t i = 0; i < count; i++) {
-            states[i] = states[i] == CROSSED ? *inside++ : states[i];
-        }
-    }
-    return states;
+    waiting->points.count = waiting->doubtful.count = waiting->states.count = 0;
+    hw_scratch_end(scratch);
 }
 
 // Throws one point for each cell: anywhere in the grid or, if `stratified`, in that cell.
@@ -161,29 +161,31 @@ static point_list sample_random(hw_arena *out, const region *r, const hw_grid *g
     hw_vec3 spread = stratified ? grid->cell_size : hw_mul(grid->cell_size, cells);
     point_list points = {0};
     uint32_t hint = HW_NO_TRIANGLE;
-    size_t total = hw_grid_count(grid);
-    chart coarse = make_chart(out, r, grid);
-    for (size_t first = 0; first < total; first += BATCH_SIZE) {
-        hw_progress(task, "sample", (double)first / (double)total);
-        hw_arena *scratch = hw_scratch_begin(task);
-        size_t count = hw_min_size(BATCH_SIZE, total - first);
-        hw_vec3 *thrown = HW_ALLOC(scratch, hw_vec3, count);
-        for (size_t i = 0; i < count; i++) {
-            hw_vec3 offset;
-            offset.x = hw_random_real(random) - 0.5;
-            offset.y = hw_random_real(random) - 0.5;
-            offset.z = hw_random_real(random) - 0.5;
-            hw_vec3 middle = stratified ? node_at(grid, first + i) : hw_box_centre(r->solid.bounds);
-            thrown[i] = hw_add(middle, hw_mul(offset, spread));
+    size_t total = hw_grid_count(grid),
+           enough = hw_max_size(BATCH_SIZE, r->solid.mesh.triangle_count);
+    hw_arena *scratch = hw_scratch_begin(task);
+    chart coarse = make_chart(scratch, r, grid);
+    candidates waiting = {0};
+    for (size_t i = 0; i < total; i++) {
+        if (i % BATCH_SIZE == 0) {
+            hw_progress(task, "sample", (double)i / (double)total);
         }
-        const uint8_t *inside = find_inside(scratch, r, &coarse, thrown, count);
-        for (size_t i = 0; i < count; i++) {
-            if (inside[i] || near_sheet(r, thrown[i], &hint)) {
-                HW_PUSH(out, &points, thrown[i]);
-            }
+        hw_vec3 middle = stratified ? node_at(grid, i) : hw_box_centre(r->solid.bounds);
+        hw_vec3 point = hw_add(middle, hw_mul(hw_scale(hw_random_in_cube(random), 0.5), spread));
+        uint8_t state = state_at(&coarse, point);
+        state = state != INSIDE && near_sheet(r, point, &hint) ? INSIDE : state;
+        if (state != OUTSIDE) {
+            HW_PUSH(scratch, &waiting.points, point);
+            HW_PUSH(scratch, &waiting.states, state);
         }
-        hw_scratch_end(scratch);
+        if (state == CROSSED) {
+            HW_PUSH(scratch, &waiting.doubtful, point);
+        }
+        if (waiting.points.count == enough || i + 1 == total) {
+            keep_inside(out, r, &waiting, &points);
+        }
     }
+    hw_scratch_end(scratch);
     return points;
 }
 
@@ -315,8 +317,8 @@ static void relax_range(size_t begin, size_t end, void *user) {
         hw_nearest wall = find_wall(x, &p);
         hw_vec3 moved = relax_particle(x, i, wall);
         double way = hw_distance(moved, p.position) / x->region->particle_size;
-        x->moved[i] =
-            (particle){moved, p.clearance - (float)way, (uint32_t)cell_of(&x->cells, moved), wall.triangle};
+        x->moved[i] = (particle){moved, p.clearance - (float)way,
+                                 (uint32_t)cell_of(&x->cells, moved), wall.triangle};
     }
 }
 
@@ -342,7 +344,8 @@ static void relax(hw_task *task, const region *r, point_list points) {
         x.axes[axis] = HW_ALLOC_ZERO(scratch, float, points.count + LANES);
     }
     for (size_t i = 0; i < points.count; i++) {
-        x.moved[i] = (particle){points.items[i], 0, (uint32_t)cell_of(&x.cells, points.items[i]), HW_NO_TRIANGLE};
+        x.moved[i] = (particle){points.items[i], 0, (uint32_t)cell_of(&x.cells, points.items[i]),
+                                HW_NO_TRIANGLE};
     }
     for (int step = 0; step < RELAX_STEPS; step++) {
         hw_progress(task, "relax", (double)step / RELAX_STEPS);
