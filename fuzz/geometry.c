@@ -27,8 +27,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     }
     hw_config config = fuzz_config();
     hw_context *context = hw_context_create(&config);
-    fuzz_run_stage(context, data[0] % ALL_STAGES,
-                   &(hw_mesh){vertices, 3 * count, triangles, count}, data[0] / ALL_STAGES);
+    fuzz_run_stage(context, data[0] % ALL_STAGES, &(hw_mesh){vertices, 3 * count, triangles, count},
+                   data[0] / ALL_STAGES);
     hw_context_destroy(context);
     return 0;
 }

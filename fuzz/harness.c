@@ -72,11 +72,11 @@ static void check_mesh(const hw_mesh *mesh) {
 static hw_options coarse_options(unsigned modes) {
     hw_options options = hw_default_options();
     options.decompose.threshold = 0.3;
-options.decompose.apx_mode = modes & 1 ? HW_APX_BOX : HW_APX_HULL;
-options.decompose.enclose = modes & 2;
-options.decompose.pca = modes & 4;
-options.decompose.extrude = modes & 8;
-options.decompose.max_ch_vertex = modes & 16 ? 8 : 256;
+    options.decompose.apx_mode = modes & 1 ? HW_APX_BOX : HW_APX_HULL;
+    options.decompose.enclose = modes & 2;
+    options.decompose.pca = modes & 4;
+    options.decompose.extrude = modes & 8;
+    options.decompose.max_ch_vertex = modes & 16 ? 8 : 256;
     options.decimate.decimate_face_num = 8;
     options.remesh.edge_length_ratio = options.tet.tet_size_ratio = 0.3;
     options.tet.tet_tolerance = 0.2;
@@ -87,7 +87,7 @@ options.decompose.max_ch_vertex = modes & 16 ? 8 : 256;
 }
 
 void fuzz_run_stage(hw_context *context, fuzz_stage stage, const hw_mesh *mesh, unsigned modes) {
-hw_options options = coarse_options(modes);
+    hw_options options = coarse_options(modes);
     hw_hulls *hulls = NULL;
     hw_surface *surface = NULL;
     hw_tets *tets = NULL;

@@ -24,7 +24,7 @@ typedef struct hw_decompose_options {
     bool merge;
     bool pca;
     bool extrude;
-bool enclose;
+    bool enclose;
     double extrude_margin;
     hw_apx_mode apx_mode;
     int64_t seed;

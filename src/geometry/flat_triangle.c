@@ -65,7 +65,8 @@ HW_INLINE void try_triangle_body(uint32_t triangle, hw_packet *packet, void *use
 HW_KERNEL(try_triangle, (uint32_t triangle, hw_packet *packet, void *user),
           (triangle, packet, user))
 
-void hw_find_nearest_triangles(const hw_bvh *bvh, const hw_flat_triangle *flat, hw_packet *packet, hw_i32x8 *nearest) {
+void hw_find_nearest_triangles(const hw_bvh *bvh, const hw_flat_triangle *flat, hw_packet *packet,
+                               hw_i32x8 *nearest) {
     hw_packet_fn *try_triangle = HW_DISPATCH(bvh->avx2, try_triangle);
     packet_search search = {flat, *nearest};
     for (int lane = 1; lane < 8; lane += 2) {

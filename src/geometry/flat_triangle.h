@@ -16,12 +16,14 @@ typedef struct hw_flat_triangle {
 // Of the tree's mesh, as its vertices are now.
 const hw_flat_triangle *hw_flatten_triangles(hw_arena *out, const hw_bvh *bvh);
 
-// `nearest` holds triangles to try first, such as the last packet's answers. Each is replaced by the
-// nearest to its point, if any is within the limit.
-void hw_find_nearest_triangles(const hw_bvh *bvh, const hw_flat_triangle *flat, hw_packet *packet, hw_i32x8 *nearest);
+// `nearest` holds triangles to try first, such as the last packet's answers. Each is replaced by
+// the nearest to its point, if any is within the limit.
+void hw_find_nearest_triangles(const hw_bvh *bvh, const hw_flat_triangle *flat, hw_packet *packet,
+                               hw_i32x8 *nearest);
 
 // The squared distance in a plane to the segment from the origin to (end_x, end_y).
-HW_INLINE hw_f32x8 hw_flat_side(hw_f32x8 x, hw_f32x8 y, float end_x, float end_y, float inverse_square) {
+HW_INLINE hw_f32x8 hw_flat_side(hw_f32x8 x, hw_f32x8 y, float end_x, float end_y,
+                                float inverse_square) {
     hw_f32x8 along = (x * end_x + y * end_y) * inverse_square;
     along = hw_min8(hw_max8(along, hw_splat8(0)), hw_splat8(1));
     x -= along * end_x;
@@ -29,7 +31,8 @@ HW_INLINE hw_f32x8 hw_flat_side(hw_f32x8 x, hw_f32x8 y, float end_x, float end_y
     return x * x + y * y;
 }
 
-HW_INLINE hw_f32x8 hw_flat_squared_distances(const hw_flat_triangle *flat, const hw_f32x8 position[3]) {
+HW_INLINE hw_f32x8 hw_flat_squared_distances(const hw_flat_triangle *flat,
+                                             const hw_f32x8 position[3]) {
     hw_f32x8 dx = position[0] - flat->origin[0];
     hw_f32x8 dy = position[1] - flat->origin[1];
     hw_f32x8 dz = position[2] - flat->origin[2];

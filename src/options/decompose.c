@@ -28,7 +28,7 @@ static const hw_option OPTIONS[] = {
      .help = "How far extrude pushes, where the longest side is 2"},
     {HW_FIELD(decompose, enclose), HW_OPTION_BOOL, false,
      .help = "Make the hulls hold every point of the mesh, as collision checking needs"},
-{HW_FIELD(decompose, apx_mode), HW_OPTION_CHOICE, HW_APX_HULL, .words = APX_MODES,
+    {HW_FIELD(decompose, apx_mode), HW_OPTION_CHOICE, HW_APX_HULL, .words = APX_MODES,
      .help = "Cover the mesh with convex hulls or with boxes"},
     {HW_FIELD(decompose, seed), HW_OPTION_INTEGER, 0, 0, 1e19,
      .help = "Seed of the search and of random sampling"},

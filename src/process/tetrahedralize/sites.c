@@ -129,7 +129,8 @@ static void scatter_on_triangle(scatter *s, hw_layer layer, uint32_t triangle, d
 
 static bool is_speck(const hw_mesh *mesh, uint32_t triangle, double step) {
     hw_vec3 first = hw_corner(mesh, triangle, 0);
-    return hw_distance_squared(first, hw_corner(mesh, triangle, 1)) + hw_distance_squared(first, hw_corner(mesh, triangle, 2)) <
+    return hw_distance_squared(first, hw_corner(mesh, triangle, 1)) +
+               hw_distance_squared(first, hw_corner(mesh, triangle, 2)) <
            SPECK_SHARE * SPECK_SHARE * step * step;
 }
 
