@@ -69,7 +69,7 @@ static void check_mesh(const hw_mesh *mesh) {
     check_indices(mesh->triangles, 3 * mesh->triangle_count, mesh->vertex_count);
 }
 
-static hw_options coarse_options(unsigned modes) {
+static hw_options coarse_options(fuzz_stage stage, unsigned modes) {
     hw_options options = hw_default_options();
     options.decompose.threshold = 0.3;
     options.decompose.apx_mode = modes & 1 ? HW_APX_BOX : HW_APX_HULL;
@@ -77,7 +77,7 @@ static hw_options coarse_options(unsigned modes) {
     options.decompose.pca = modes & 4;
     options.decompose.extrude = modes & 8;
     options.decompose.max_ch_vertex = modes & 16 ? 8 : 256;
-    options.decimate.decimate_face_num = 8;
+    options.decimate.decimate_face_num = stage == STAGE_DECOMPOSE && modes ? 500 : 8;
     options.remesh.edge_length_ratio = options.tet.tet_size_ratio = 0.3;
     options.tet.tet_tolerance = 0.2;
     options.tet.max_tets = options.particle.max_particles = 5000;
@@ -87,7 +87,7 @@ static hw_options coarse_options(unsigned modes) {
 }
 
 void fuzz_run_stage(hw_context *context, fuzz_stage stage, const hw_mesh *mesh, unsigned modes) {
-    hw_options options = coarse_options(modes);
+    hw_options options = coarse_options(stage, modes);
     hw_hulls *hulls = NULL;
     hw_surface *surface = NULL;
     hw_tets *tets = NULL;

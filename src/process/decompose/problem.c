@@ -135,7 +135,9 @@ hw_problem hw_pose_problem(hw_task *task, hw_arena *out, const hw_solid *input,
                            const hw_options *options, bool to_be_cut) {
     const hw_decompose_options *asked = &options->decompose;
     if (asked->enclose && asked->max_ch_vertex < 8) {
-        hw_fail(task, HW_ERROR_ARGUMENT, "enclose needs a max_ch_vertex of 8 or more");
+        hw_fail(
+            task, HW_ERROR_ARGUMENT,
+            "enclose needs a max_ch_vertex of 8 or more, and a decimate_face_num of 12 or more");
     }
     hw_problem problem = {.boxes = asked->apx_mode == HW_APX_BOX,
                           .encloses = asked->enclose,
