@@ -537,4 +537,9 @@ def test_corpus_shapes_run_on_a_floor(cli, corpus, corpus_sample, tmp_path):
         step(model, data)
         # The others may be modelled in millimetres or far above the floor, and still be on their way.
         if "ycb" in name:
-            assert data.ncon > 0 and abs(data.qvel).max() < 0.02, name
+            assert data.ncon > 0, name
+            # MuJoCo keeps three contacts for a hull on a plane, and swaps them, so speeds need not reach zero.
+            resting = data.qpos.copy()
+            for _ in range(500):
+                mujoco.mj_step(model, data)
+                assert abs(data.qpos - resting)[:3].max() < 1e-4 and abs(data.qpos - resting)[3:].max() < 1e-3, name
