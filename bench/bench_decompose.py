@@ -10,7 +10,9 @@ score.py then measures every result. What is already in --work is reused, so a l
 
 import argparse
 import json
+import math
 import os
+import random
 import statistics
 import subprocess
 import sys
@@ -27,7 +29,7 @@ BENCH = Path(__file__).resolve().parent
 BUILD = Path(os.environ.get("HULLWRIGHT_BUILD", BENCH.parent / "build"))
 THREADS = "2"
 COACD_ATTEMPTS = 3  # It crashes now and then.
-PILE_SIZE, PILE_STEPS = 16, 1500
+PILE_SIZE, PILE_STEPS, PILE_SHUFFLES = 16, 1500, 3
 
 Record = dict[str, float]
 Results = dict[str, dict[Path, Record]]  # By tool, then by mesh.
@@ -130,6 +132,16 @@ def pile_steps_per_second(results: list[Path]) -> float:
     return PILE_STEPS / (time.perf_counter() - start)
 
 
+def print_piles(tool: str, results: list[Path]) -> None:
+    """A pile's speed depends on how it falls, so every shape is dropped several times, in other company."""
+    rates = []
+    for seed in range(PILE_SHUFFLES):
+        shuffled = random.Random(seed).sample(results, len(results))
+        piles = math.ceil(len(results) / PILE_SIZE)
+        rates += [pile_steps_per_second(shuffled[first::piles]) for first in range(piles)]
+    print(f"{tool}: {statistics.harmonic_mean(rates):.0f} steps a second in MuJoCo, over piles of", *map(round, rates))
+
+
 def print_comparison(results: Results, threshold: float) -> None:
     ours, theirs = results["Hullwright"], results["CoACD"]
     ratios = {mesh: theirs[mesh]["seconds"] / ours[mesh]["seconds"] for mesh in ours}
@@ -189,10 +201,8 @@ def main() -> None:
         runs.append(measure(meshes, rivals, threshold, arguments.work))
         print_comparison(runs[-1], threshold)
         compared = list(runs[-1]["CoACD"])
-        pile = compared[:: max(1, len(compared) // PILE_SIZE)][:PILE_SIZE]
         for tool in rivals:
-            rate = pile_steps_per_second([hulls_path(arguments.work, tool, mesh, threshold) for mesh in pile])
-            print(f"{tool}: a pile of {len(pile)} runs at {rate:.0f} steps a second in MuJoCo")
+            print_piles(tool, [hulls_path(arguments.work, tool, mesh, threshold) for mesh in compared])
         if arguments.vhacd:
             runs[-1] = measure(compared[:: arguments.vhacd], list(TOOLS), threshold, arguments.work)
             print("\nOn the meshes that V-HACD takes")
